@@ -1,0 +1,79 @@
+"""The attribute columns of items or testlets, as rules see them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.arrays import Floats, Indices
+from shadowcat.errors import InputError, did_you_mean
+
+
+def column_key(name: object) -> str:
+    """A column's name as R spells it, so that `Word Count` and `WORD.COUNT` are one column."""
+    return re.sub(r"\W", ".", str(name).strip()).upper()
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column as its distinct values, in ascending order, and each row's place among them."""
+
+    name: str
+    labels: list[str]
+    codes: Indices  # -1 where the value is missing
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each row's value as a number; NaN where it is missing or is text."""
+        values = pd.to_numeric(pd.Series(self.labels, dtype=object), errors="coerce")
+        return np.append(values.to_numpy(dtype=float), np.nan)[self.codes]
+
+
+class Attributes:
+    def __init__(self, table: pd.DataFrame, ids: list[str], noun: str) -> None:
+        self.table = table.rename(columns=column_key).reset_index(drop=True)
+        self.ids = ids
+        self.noun = noun
+        self._columns: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __contains__(self, name: str) -> bool:
+        return column_key(name) in self.table.columns
+
+    def __getitem__(self, name: str) -> Column:
+        key = column_key(name)
+        if key not in self._columns:
+            if key not in self.table.columns:
+                hint = did_you_mean(key, self.table.columns)
+                raise InputError(f"the {self.noun}s have no column {name!r}{hint}")
+            codes, values = pd.factorize(self.table[key], sort=True)
+            self._columns[key] = Column(key, [_label(value) for value in values.tolist()], codes)
+        return self._columns[key]
+
+    def numbers(self, name: str, rows: Indices) -> Floats:
+        """The values of some rows, all of which must be numbers."""
+        column = self[name]
+        values = column.numbers[rows]
+        if len(bad := rows[~np.isfinite(values)]):
+            code = column.codes[bad[0]]
+            found = "blank" if code < 0 else repr(column.labels[code])
+            others = f" and {len(bad) - 1} more" if len(bad) > 1 else ""
+            raise InputError(
+                f"{column.name} must be a number, but is {found} "
+                f"for {self.noun} {self.ids[bad[0]]}{others}"
+            )
+        return values
+
+
+def _label(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

@@ -1,0 +1,131 @@
+"""An item bank: IDs, response models, attributes and membership."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from shadowcat.arrays import Floats, Indices
+from shadowcat.bank.attributes import Attributes, column_key
+from shadowcat.bank.membership import GroupKind, Groups, Membership
+from shadowcat.errors import InputError
+from shadowcat.irt import ResponseModel
+
+
+class Bank:
+    """Calibrated items. `load_bank` makes one from files or DataFrames, and validates them.
+
+    `attributes` has a row for each item, in order, and its column STID names the item's testlet.
+    `testlets` has a row for each STID. `draws` stacks posterior draws of the parameters: row
+    `draw * len(bank) + item`.
+    """
+
+    def __init__(
+        self,
+        ids: Sequence[str],
+        model: ResponseModel,
+        attributes: pd.DataFrame | None = None,
+        testlets: pd.DataFrame | None = None,
+        draws: ResponseModel | None = None,
+    ) -> None:
+        self.ids = list(ids)
+        self.index = {item: row for row, item in enumerate(self.ids)}
+        self.model = model
+        self.draws = draws
+        table = pd.DataFrame() if attributes is None else attributes.rename(columns=column_key)
+        self.attributes = Attributes(table.assign(ID=self.ids), self.ids, "item")
+        members = _testlet_members(self.attributes.table)
+        self.membership = Membership(len(self)).with_groups("testlet", members)
+        self.testlet_attributes = _testlet_attributes(testlets, list(members))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self)} items, {len(self.testlets)} testlets, {self.dimensions} dimensions"
+        return f"<Bank: {counts}>"
+
+    @property
+    def dimensions(self) -> int:
+        return self.model.dimensions
+
+    @property
+    def testlets(self) -> Groups:
+        return self.membership.groups("testlet")
+
+    @cached_property
+    def testlet_variances(self) -> Floats:
+        if "VARIANCE" not in self.testlet_attributes:
+            return np.zeros(len(self.testlets))
+        return np.nan_to_num(self.testlet_attributes["VARIANCE"].numbers)
+
+    @cached_property
+    def has_testlet_effects(self) -> bool:
+        return bool(self.testlet_variances.any())
+
+    def rows(self, ids: Iterable[str]) -> Indices:
+        """The positions of some items in the bank."""
+        names = [str(item) for item in ids]
+        if unknown := [item for item in names if item not in self.index]:
+            raise InputError(*(f"the bank has no item {item!r}" for item in unknown))
+        return np.array([self.index[item] for item in names], dtype=np.intp)
+
+    def information(self, theta: ArrayLike, direction: ArrayLike | None = None) -> Floats:
+        """Each item's Fisher information at one ability: along `direction`, or else its trace."""
+        weights = self.model.weights(self.model.predictors(np.full(self.dimensions, theta, float)))
+        if direction is None:
+            return np.asarray(weights * (self.model.slopes**2).sum(axis=1))
+        return weights * self.model.predictors(direction) ** 2
+
+    def draws_of(self, items: Sequence[int] | Indices) -> ResponseModel:
+        """Some items under every draw, draw by draw; the point estimates where there are none."""
+        if self.draws is None:
+            return self.model.take(items)
+        return self.draws.take(
+            np.add.outer(np.arange(0, len(self.draws), len(self)), items).ravel()
+        )
+
+    def with_groups(self, kind: GroupKind, members: Mapping[str, Iterable[int]]) -> Self:
+        bank = copy.copy(self)
+        bank.membership = self.membership.with_groups(kind, members)
+        return bank
+
+    def with_testlet_variances(self, variances: ArrayLike) -> Self:
+        bank = copy.copy(self)
+        table = self.testlet_attributes.table.assign(
+            VARIANCE=np.full(len(self.testlets), variances)
+        )
+        bank.testlet_attributes = _testlet_attributes(table, self.testlets.names)
+        for stale in ("testlet_variances", "has_testlet_effects"):
+            vars(bank).pop(stale, None)
+        return bank
+
+    def with_subpools(self, members: Mapping[str, Indices]) -> Self:
+        """The same items, with each subpool measuring an ability of its own."""
+        bank = self.with_groups("subpool", members)
+        axes = np.eye(len(members))[bank.membership.groups("subpool").of_item]
+        bank.model = replace(self.model, slopes=axes * self.model.total_slopes[:, None])
+        return bank
+
+
+def _testlet_members(table: pd.DataFrame) -> dict[str, list[int]]:
+    members: dict[str, list[int]] = {}
+    if "STID" in table:
+        for row, name in zip(
+            np.flatnonzero(table["STID"].notna()), table["STID"].dropna(), strict=True
+        ):
+            members.setdefault(str(name), []).append(int(row))
+    return members
+
+
+def _testlet_attributes(table: pd.DataFrame | None, names: list[str]) -> Attributes:
+    aligned = pd.DataFrame({"STID": pd.Series(names, dtype=str)})
+    if table is not None:
+        known = table.rename(columns=column_key).astype({"STID": str})
+        aligned = aligned.merge(known, on="STID", how="left")
+    return Attributes(aligned, names, "testlet")

@@ -1,0 +1,83 @@
+"""Rules that bound a ratio, and so scale with the length of the test."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from shadowcat.arrays import Floats, Indices
+from shadowcat.bank import Bank
+from shadowcat.blueprint.rules.base import Bounded, Selecting
+from shadowcat.blueprint.sample import Measure, Sample
+from shadowcat.solvers import Row
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+UNDER_ONE_ITEM = 0.99
+
+
+class Ratio(Selecting, Bounded):
+    def ratio_rows(
+        self, bank: Bank, members: Indices, values: Floats, margin: float = 0.0
+    ) -> Iterator[Row]:
+        """The mean of `values` is at least b exactly when the sum of `values - b` is at least 0."""
+        if self.min is not None:
+            yield self.row(bank, members, values - self.min, -margin, np.inf)
+        if self.max is not None:
+            yield self.row(bank, members, values - self.max, -np.inf, margin)
+
+    def ratios(self, totals: Floats, counts: Floats) -> Floats:
+        return totals / np.where(counts > 0, counts, np.nan)
+
+
+class Mean(Ratio):
+    """The mean of a column over the selected matches."""
+
+    column: str
+
+    def rows(self, bank: Bank) -> Iterator[Row]:
+        for _, members in self.parts(bank):
+            values = self.attributes(bank).numbers(self.column, members)
+            yield from self.ratio_rows(bank, members, values)
+
+    def measures(self, bank: Bank, sample: Sample) -> Iterator[Measure]:
+        values = self.attributes(bank)[self.column].numbers
+        for label, members in self.parts(bank):
+            totals = sample.total(self.of, members, values[members])
+            means = self.ratios(totals, sample.total(self.of, members))
+            yield self.measure(f"mean {self.column} of {label}", means, self.lower, self.upper)
+
+    def describe(self) -> str:
+        return f"a mean {self.column} of {self.bounds_in_words} over {self.scope}"
+
+
+class Share(Ratio):
+    """The fraction of the test that matches. Equal bounds are a target, met to within one item."""
+
+    min: Fraction | None = None
+    max: Fraction | None = None
+
+    @property
+    def margin(self) -> float:
+        return UNDER_ONE_ITEM if self.min == self.max else 0.0
+
+    def rows(self, bank: Bank) -> Iterator[Row]:
+        everything = np.arange(len(self.attributes(bank)))
+        for _, members in self.parts(bank):
+            matched = np.isin(everything, members).astype(float)
+            yield from self.ratio_rows(bank, everything, matched, self.margin)
+
+    def measures(self, bank: Bank, sample: Sample) -> Iterator[Measure]:
+        lengths = sample.total(self.of, np.arange(len(self.attributes(bank))))
+        for label, members in self.parts(bank):
+            counts = sample.total(self.of, members)
+            if self.margin:
+                label = f"{label}, above a share of {self.lower:g}"
+                yield self.measure(label, counts - self.lower * lengths, -self.margin, self.margin)
+            else:
+                shares = self.ratios(counts, lengths)
+                yield self.measure(f"share of {label}", shares, self.lower, self.upper)
+
+    def describe(self) -> str:
+        share = f"about {self.lower:g}" if self.margin else self.bounds_in_words
+        return f"a share of {share} for {self.scope}"

@@ -1,0 +1,50 @@
+"""Rules that bound a count or a sum."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shadowcat.bank import Bank
+from shadowcat.blueprint.rules.base import Bounded, Selecting
+from shadowcat.blueprint.sample import SLACK, Measure, Sample
+from shadowcat.solvers import Row
+
+
+class Count(Selecting, Bounded):
+    """The number selected. With no condition it is the test length, or the number of testlets."""
+
+    @property
+    def is_length(self) -> bool:
+        return self.of == "item" and not (self.where or self.ids or self.each or self.weight)
+
+    def rows(self, bank: Bank) -> Iterator[Row]:
+        lower, upper = np.ceil(self.lower - SLACK), np.floor(self.upper + SLACK)
+        for _, members in self.parts(bank):
+            yield self.row(bank, members, 1.0, lower, upper)
+
+    def measures(self, bank: Bank, sample: Sample) -> Iterator[Measure]:
+        for label, members in self.parts(bank):
+            yield self.measure(label, sample.total(self.of, members), self.lower, self.upper)
+
+    def describe(self) -> str:
+        return f"{self.bounds_in_words} {self.scope}"
+
+
+class Sum(Selecting, Bounded):
+    """The total of a column over those selected."""
+
+    column: str
+
+    def rows(self, bank: Bank) -> Iterator[Row]:
+        for _, members in self.parts(bank):
+            values = self.attributes(bank).numbers(self.column, members)
+            yield self.row(bank, members, values, self.lower, self.upper)
+
+    def measures(self, bank: Bank, sample: Sample) -> Iterator[Measure]:
+        values = self.attributes(bank)[self.column].numbers
+        for label, members in self.parts(bank):
+            totals = sample.total(self.of, members, values[members])
+            yield self.measure(f"total {self.column} of {label}", totals, self.lower, self.upper)
+
+    def describe(self) -> str:
+        return f"a total {self.column} of {self.bounds_in_words} over {self.scope}"

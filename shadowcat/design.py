@@ -1,0 +1,147 @@
+"""A design: a bank, a blueprint and the settings of every method, checked together."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from shadowcat.audit import broken_rules
+from shadowcat.bank import Bank
+from shadowcat.blueprint import Blueprint, Rule
+from shadowcat.blueprint.blueprint import complete_rules, length_range
+from shadowcat.errors import InputError
+from shadowcat.exposure import Usage
+from shadowcat.fingerprint import fingerprint
+from shadowcat.model.grouping import with_strata, with_subpools
+from shadowcat.posterior import Population
+from shadowcat.session import Admission, Engine, Session, State
+from shadowcat.session.state import pack
+from shadowcat.settings import Entry, Extent, Normal, Section, Settings, validated
+
+
+class Design:
+    """`sections` are those of a design file, such as `exposure={"max_rate": 0.25}`."""
+
+    def __init__(
+        self,
+        bank: Bank,
+        rules: Iterable[Rule] = (),
+        *,
+        length: int | Sequence[int] | None = None,
+        whole_testlets: bool = False,
+        **sections: Section | Mapping[str, Any] | None,
+    ) -> None:
+        self._given: dict[str, Any] = {"bank": bank, "rules": list(rules)}
+        self._given |= {"length": length, "whole_testlets": whole_testlets}
+        self.settings = validated(Settings, {k: v for k, v in sections.items() if v is not None})
+        extent = validated(Extent, {"length": length, "whole_testlets": whole_testlets})
+        self.blueprint = _blueprint(bank, self._given["rules"], extent, self.settings)
+        self.bank = self.blueprint.bank
+        self.sources: dict[str, str] = {}  # the SHA-256 of each file that it was read from
+        self.__setstate__({})
+
+    def start(
+        self,
+        seed: int | None = None,
+        *,
+        examinee: str = "",
+        number: int = 0,
+        prior: Normal | Mapping[str, Any] | None = None,
+        theta: float | Sequence[float] | None = None,
+        seen: Iterable[str] = (),
+        excluded: Iterable[str] = (),
+        usage: Usage | None = None,
+    ) -> Session:
+        """Begin one examinee's test.
+
+        Examinees who share a seed need different names. Numbering them in order spreads
+        eligibility and field-test items evenly. Exposure control follows `usage`, which the caller
+        then keeps up with `Session.count_in`; without it, the design keeps counts of its own.
+        """
+        seed = secrets.randbits(63) if seed is None else seed
+        if min(seed, number) < 0:
+            raise InputError("the seed and the examinee's number cannot be negative")
+        admission = Admission(int(seed), int(number), str(examinee))
+        admission.seen, admission.excluded = tuple(map(str, seen)), tuple(map(str, excluded))
+        if prior is not None or theta is not None:
+            entry = validated(Entry, {"prior": prior, "theta": theta})
+            admission.prior, admission.start = entry.prior, entry.theta
+        if exposure := self.engine.exposure:
+            counts = usage or self.usage or exposure.no_usage()
+            admission.ineligible = pack(exposure.draw(counts, seed, number))
+        state = State(self.fingerprint, admission)
+        return Session(self.engine, state, None if usage else self.usage)
+
+    def restore(self, saved: str | bytes | State) -> Session:
+        """Continue a session that `Session.to_json` saved, under this very design."""
+        state = saved if isinstance(saved, State) else State.from_json(saved)
+        if state.design != self.fingerprint:
+            raise InputError("the session was started under another design, or other files")
+        return Session(self.engine, state, self.usage)
+
+    def audit(self, tests: Mapping[Any, Sequence[str]]) -> pd.DataFrame:
+        """The rules that each list of item IDs breaks. Field-test items are passed over."""
+        unscored = self.engine.field_test.items if self.engine.field_test else set()
+        scored = {name: [i for i in test if i not in unscored] for name, test in tests.items()}
+        return broken_rules(self.blueprint, scored)
+
+    def replace(self, **changes: Any) -> "Design":
+        """A design with other arguments. A dictionary changes only the keys that it names."""
+        arguments = self._given | dict(self.settings)
+        for name, change in changes.items():
+            old = arguments.get(name)
+            if isinstance(change, Mapping) and isinstance(old, Section):
+                change = {key: getattr(old, key) for key in old.model_fields_set} | dict(change)
+            arguments[name] = change
+        design = Design(**arguments)
+        design.sources = self.sources
+        return design
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that decides which tests are valid and how they are scored."""
+        return fingerprint(self.blueprint, self.settings)
+
+    @property
+    def population(self) -> Population:
+        """The distribution of simulated abilities."""
+        return self._population or self.engine.scorer.prior
+
+    def __repr__(self) -> str:
+        low, high = self.blueprint.min_length, self.blueprint.max_length
+        length = low if low == high else f"{low} to {high}"
+        return f"<Design: {length} of {len(self.bank)} items, {len(self.blueprint.rules)} rules>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A solver cannot travel to another process, so the engine is compiled again there."""
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.engine = Engine(self.blueprint, self.settings)
+        exposure, population = self.engine.exposure, self.settings.population
+        self.usage: Usage | None = state.get("usage") or (exposure.no_usage() if exposure else None)
+        dimensions = self.bank.dimensions
+        self._population = (
+            Population.of(population, dimensions, "population") if population else None
+        )
+
+
+def _blueprint(bank: Bank, rules: list[Rule], extent: Extent, settings: Settings) -> Blueprint:
+    length = (extent.length[0], extent.length[-1]) if extent.length else None
+    quotas: Sequence[Rule] = []
+    if settings.battery:
+        if settings.strata:
+            raise InputError("a battery cannot have [strata]")
+        bank, quotas = with_subpools(bank, settings.battery)
+        total = int(sum(quota.lower for quota in quotas))
+        if length not in (None, (total, total)):
+            raise InputError(f"blueprint.length: the subtests add up to {total} items")
+        length = (total, total)
+    rules = complete_rules(bank, rules, length, extent.whole_testlets)
+    if settings.strata:
+        bank, quotas = with_strata(bank, settings.strata, length_range(rules, len(bank)))
+    fixed_order = settings.battery is not None and settings.battery.order == "fixed"
+    return Blueprint(bank, [*rules, *quotas], fixed_order)

@@ -1,0 +1,174 @@
+"""The parameters of many items in one slope-intercept form, whatever their models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shadowcat.arrays import Floats, Indices
+from shadowcat.irt.families import TINY, DivideByTotal, Family, Graded, Logistic
+
+
+class Kind(IntEnum):
+    LOGISTIC = 0
+    GRADED = 1
+    DIVIDE_BY_TOTAL = 2
+
+
+@dataclass(frozen=True, eq=False)
+class ResponseModel:
+    """One row for each item. The scale constant D is already multiplied in."""
+
+    kinds: Indices
+    slopes: Floats  # (items, dimensions)
+    intercepts: Floats  # (items, top score), for scores 1 and up; NaN pads short rows
+    scoring: Floats  # same shape; the multiple of z for each score of a divide-by-total item
+    floor: Floats
+    ceiling: Floats
+
+    @classmethod
+    def from_intercepts(
+        cls,
+        slopes: ArrayLike,
+        intercepts: ArrayLike,
+        *,
+        kinds: ArrayLike = Kind.LOGISTIC,
+        floor: ArrayLike = 0.0,
+        ceiling: ArrayLike = 1.0,
+        scoring: ArrayLike | None = None,
+    ) -> Self:
+        d = _rows(intercepts)
+        scores = np.arange(1, d.shape[1] + 1) if scoring is None else scoring
+        return cls(
+            np.full(len(d), kinds, dtype=np.intp),
+            _rows(slopes),
+            d,
+            np.nan_to_num(np.full(d.shape, scores, dtype=float)),
+            np.full(len(d), floor, dtype=float),
+            np.full(len(d), ceiling, dtype=float),
+        )
+
+    @classmethod
+    def from_difficulties(
+        cls,
+        slopes: ArrayLike,
+        difficulties: ArrayLike,
+        *,
+        kinds: ArrayLike = Kind.LOGISTIC,
+        floor: ArrayLike = 0.0,
+        ceiling: ArrayLike = 1.0,
+    ) -> Self:
+        """From the form a'(theta - b), where b is a difficulty, thresholds or steps."""
+        steps = -_rows(slopes).sum(axis=1, keepdims=True) * _rows(difficulties)
+        summed = np.reshape(np.equal(kinds, Kind.DIVIDE_BY_TOTAL), (-1, 1))
+        intercepts = np.where(summed, steps.cumsum(axis=1), steps)
+        return cls.from_intercepts(slopes, intercepts, kinds=kinds, floor=floor, ceiling=ceiling)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.slopes.shape[1])
+
+    @cached_property
+    def top_scores(self) -> Indices:
+        return np.asarray((~np.isnan(self.intercepts)).sum(axis=1))
+
+    @cached_property
+    def total_slopes(self) -> Floats:
+        """The loading of a testlet effect, and the only slope of an item of one dimension."""
+        return np.asarray(self.slopes.sum(axis=1))
+
+    @cached_property
+    def difficulties(self) -> Floats:
+        """The parameter b, or the mean of the thresholds or steps."""
+        top = (np.arange(len(self)), self.top_scores - 1)
+        summed = self.kinds == Kind.DIVIDE_BY_TOTAL
+        centres = np.where(summed, self.intercepts[top], np.nanmean(self.intercepts, axis=1))
+        slopes = self.total_slopes * np.where(summed, self.scoring[top], 1)
+        return np.asarray(-centres / np.where(slopes == 0, 1, slopes))
+
+    def take(self, items: Indices | Sequence[int]) -> Self:
+        rows = np.asarray(items, dtype=np.intp)
+        return type(self)(*(getattr(self, name)[rows] for name in _FIELDS))
+
+    def predictors(self, theta: ArrayLike) -> Floats:
+        """z for abilities of shape (..., dimensions)."""
+        return np.asarray(np.dot(theta, self.slopes.T))
+
+    def probabilities(self, z: Floats) -> Floats:
+        """Shape (..., scores, items)."""
+        return self._by_score(z, lambda family, part: family.probabilities(part))
+
+    def gradients(self, z: Floats) -> Floats:
+        """The derivative of each score's log probability in z; shape (..., scores, items)."""
+        return self._by_score(z, lambda family, part: family.gradients(part))
+
+    def log_likelihoods(self, z: Floats, scores: Indices | Sequence[int]) -> Floats:
+        """The log probability of one score for each item; shape (..., items)."""
+        return np.log(self.probabilities(z)[..., scores, np.arange(len(self))] + TINY)
+
+    def expected_scores(self, z: Floats) -> Floats:
+        return np.arange(self.intercepts.shape[1] + 1.0) @ self.probabilities(z)
+
+    def weights(self, z: Floats) -> Floats:
+        """Fisher information about z. An item's information matrix is its weight times a a'."""
+        if len(self._families) == 1:
+            return self._families[0][1].information(z)
+        weights = np.empty(z.shape)
+        for items, family in self._families:
+            weights[..., items] = family.information(z[..., items])
+        return weights
+
+    def information(self, theta: float | Floats) -> Floats:
+        """Fisher information of items that each measure one ability, at that ability."""
+        slopes = self.total_slopes
+        return self.weights(slopes * theta) * slopes * slopes
+
+    @cached_property
+    def peaks(self) -> Floats:
+        """The ability at which each item's information is greatest."""
+        best, reach = self.difficulties, 6 / np.maximum(np.abs(self.total_slopes), 0.1)
+        for points in (49, *[9] * 11):
+            tried = best + np.linspace(-1, 1, points)[:, None] * reach
+            best = tried[self.information(tried).argmax(axis=0), np.arange(len(self))]
+            reach = reach * 2 / (points - 1)
+        return best
+
+    def _by_score(self, z: Floats, function: Callable[[Family, Floats], Floats]) -> Floats:
+        result = np.zeros((*z.shape[:-1], self.intercepts.shape[1] + 1, len(self)))
+        for items, family in self._families:
+            part = function(family, z[..., items])
+            result[..., : part.shape[-2], items] = part
+        return result
+
+    @cached_property
+    def _families(self) -> list[tuple[Indices | slice, Family]]:
+        kinds = set(self.kinds.tolist())
+        parts = {
+            k: np.flatnonzero(self.kinds == k) if len(kinds) > 1 else slice(None) for k in kinds
+        }
+        return [(items, self._family(kind, items)) for kind, items in parts.items()]
+
+    def _family(self, kind: int, items: Indices | slice) -> Family:
+        if kind == Kind.LOGISTIC:
+            return Logistic(
+                self.intercepts[items, 0].copy(), self.floor[items], self.ceiling[items]
+            )
+        intercepts = np.where(np.isnan(self.intercepts[items]), -np.inf, self.intercepts[items])
+        if kind == Kind.GRADED:
+            return Graded(intercepts.T.copy())
+        return DivideByTotal(intercepts.T.copy(), self.scoring[items].T.copy())
+
+
+_FIELDS = [field.name for field in fields(ResponseModel)]
+
+
+def _rows(values: ArrayLike) -> Floats:
+    array = np.asarray(values, dtype=float)
+    return array.reshape(len(array), -1)

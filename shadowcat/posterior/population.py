@@ -1,0 +1,91 @@
+"""A multivariate normal distribution of ability, or a mixture over draws of its parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from shadowcat import settings
+from shadowcat.arrays import Floats
+from shadowcat.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    means: Floats  # (draws, dimensions)
+    covariances: Floats  # (draws, dimensions, dimensions)
+
+    @classmethod
+    def of(cls, normal: settings.Normal, dimensions: int, key: str) -> Self:
+        draws = normal.draws if isinstance(normal, settings.Prior) else ()
+        parts = {f"{key}, draw {n}": draw for n, draw in enumerate(draws, 1)} or {key: normal}
+        means = [per_dimension(n.mean, dimensions, f"{name}.mean") for name, n in parts.items()]
+        covariances = [
+            _covariance(n, dimensions, f"{name}.covariance") for name, n in parts.items()
+        ]
+        return cls(np.array(means), np.array(covariances))
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.means.mean(axis=0))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        spread = self.means - self.mean
+        return np.asarray(self.covariances.mean(axis=0) + spread.T @ spread / len(spread))
+
+    @cached_property
+    def sd(self) -> Floats:
+        return np.sqrt(self.covariance.diagonal())
+
+    @cached_property
+    def precision(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.covariance), dtype=float)
+
+    @cached_property
+    def roots(self) -> Floats:
+        return np.asarray(np.linalg.cholesky(self.covariances), dtype=float)
+
+    def log_density(self, points: Floats) -> Floats:
+        """Up to a constant, at points of shape (count, dimensions)."""
+        total = np.full(len(points), -np.inf)
+        for mean, whitener in zip(self.means, self._whiteners, strict=True):
+            distances = (((points - mean) @ whitener.T) ** 2).sum(axis=1)
+            total = np.logaddexp(total, np.log(whitener.diagonal()).sum() - distances / 2)
+        return total
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        draw = rng.integers(len(self.means))
+        return np.asarray(self.means[draw] + self.roots[draw] @ rng.standard_normal(len(self.mean)))
+
+    @cached_property
+    def _whiteners(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.roots), dtype=float)
+
+
+def per_dimension(values: tuple[float, ...], dimensions: int, key: str) -> Floats:
+    if len(values) not in (1, dimensions):
+        raise InputError(f"{key}: {len(values)} values were given for {dimensions} dimension(s)")
+    return np.full(dimensions, values, dtype=float)
+
+
+def _covariance(normal: settings.Normal, dimensions: int, key: str) -> Floats:
+    rows = normal.covariance
+    if all(len(row) == 1 for row in rows):
+        variances = per_dimension(tuple(row[0] for row in rows), dimensions, key)
+        matrix = (normal.correlation or 0.0) * np.sqrt(np.abs(np.outer(variances, variances)))
+        np.fill_diagonal(matrix, variances)
+    elif normal.correlation is not None:
+        raise InputError(f"{key}: give either a matrix, or variances and a correlation")
+    elif {len(rows), *map(len, rows)} != {dimensions}:
+        raise InputError(f"{key}: the matrix must be {dimensions} by {dimensions}")
+    else:
+        matrix = np.array(rows)
+    if not np.allclose(matrix, matrix.T):
+        raise InputError(f"{key}: the matrix is not symmetric")
+    if (smallest := np.linalg.eigvalsh(matrix)[0]) <= 1e-12 * np.abs(matrix).max():
+        raise InputError(
+            f"{key}: not positive definite (its smallest eigenvalue is {smallest:.3g})"
+        )
+    return np.asarray(matrix)

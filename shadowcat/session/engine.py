@@ -1,0 +1,114 @@
+"""A design compiled for adaptive testing: the policies and the solver that its sessions share."""
+
+from functools import cached_property
+
+from shadowcat.arrays import Floats
+from shadowcat.blueprint import Blueprint
+from shadowcat.classification import Classifier
+from shadowcat.criteria import PERSONAL, Context, criterion_name, make_criterion
+from shadowcat.errors import InputError
+from shadowcat.exposure import ExposureControl
+from shadowcat.posterior import Population, Posterior, Scorer
+from shadowcat.posterior.population import per_dimension
+from shadowcat.session.assembler import Assembler
+from shadowcat.session.field_test import FieldTest
+from shadowcat.session.result import Reporter
+from shadowcat.session.sequencing import Sequencer
+from shadowcat.session.state import Admission
+from shadowcat.settings import Settings
+from shadowcat.stopping import stopping_rules
+
+
+class Engine:
+    def __init__(self, blueprint: Blueprint, settings: Settings) -> None:
+        self.blueprint, self.settings = blueprint, settings
+        self.bank = bank = blueprint.bank
+        _refuse_contradictions(blueprint, settings)
+        self.scorer = Scorer(
+            bank, Population.of(settings.prior, bank.dimensions, "prior"), settings.scoring
+        )
+        self.classifier = (
+            Classifier(bank, settings.classification) if settings.classification else None
+        )
+        self.reporter = Reporter(bank, settings.scoring, self.classifier)
+        context = Context(self.scorer.bank, blueprint, settings, self.classifier)
+        self.criterion, self.criterion_name = make_criterion(context), criterion_name(context)
+        self.sequencer = Sequencer(blueprint.levels, settings.selection.best_of)
+        variable = blueprint.min_length < blueprint.max_length
+        rules = stopping_rules(settings.stopping, bank.dimensions, self.classifier)
+        self.stopping = rules if variable else {}
+        axis = settings.scoring.composite or [1 / bank.dimensions] * bank.dimensions
+        self.exposure = (
+            ExposureControl(bank, settings.exposure, axis) if settings.exposure else None
+        )
+        self.field_test = FieldTest(blueprint, settings.field_test) if settings.field_test else None
+        self.top_scores: list[int] = bank.model.top_scores.tolist()
+        self.testlet_of: list[int] = bank.testlets.of_item.tolist()
+        self.posterior_for(Admission(seed=0))
+
+    @cached_property
+    def assembler(self) -> Assembler:
+        return Assembler(self.blueprint, self.settings.solver)
+
+    @cached_property
+    def valid_test(self) -> Floats:
+        """What every session can fall back on. Infeasible rules are refused here."""
+        return self.first_test(self.assembler.program.upper)
+
+    def first_test(self, upper: Floats) -> Floats:
+        return self.assembler.first_test(self.bank.information(self.scorer.prior.mean), upper)
+
+    def posterior_for(self, admission: Admission) -> Posterior:
+        """An examinee's beliefs before the first item."""
+        dimensions = self.bank.dimensions
+        prior = admission.prior and Population.of(admission.prior, dimensions, "prior")
+        posterior = self.scorer.start(prior or None)
+        if admission.start:
+            posterior.start_at(per_dimension(admission.start, dimensions, "start"))
+        elif self._draws_start:
+            low, high = self.settings.selection.start or ()
+            posterior.start_at(admission.random("start").uniform(low, high, 1))
+        elif start := self.settings.selection.start:
+            posterior.start_at(per_dimension(start, dimensions, "selection.start"))
+        return posterior
+
+    def top_score(self, item: int | None) -> int:
+        """The highest score of an item in the bank, or else of a field-test item."""
+        if item is None and self.field_test:
+            return self.field_test.options.top_score
+        return self.top_scores[item or 0]
+
+    def is_typical(self, admission: Admission) -> bool:
+        """Whether an examinee's programs follow from the responses alone."""
+        own = (admission.prior, admission.start, admission.seen, admission.excluded, self.exposure)
+        random = self._draws_start or self.criterion_name in PERSONAL
+        return not (
+            any(own)
+            or random
+            or "mcmc" in (self.settings.scoring.method, self.settings.scoring.interim)
+        )
+
+    @property
+    def _draws_start(self) -> bool:
+        return self.bank.dimensions == 1 and len(self.settings.selection.start or ()) == 2
+
+
+def _refuse_contradictions(blueprint: Blueprint, settings: Settings) -> None:
+    stages, start = settings.selection.stages, settings.selection.start or ()
+    faults = {
+        f"stopping.se: the length is fixed at {blueprint.max_length}, so no test can stop early; "
+        "make it a range, such as blueprint.length = [10, 30], wherever it is given": (
+            settings.stopping.se and blueprint.min_length == blueprint.max_length
+        ),
+        "a battery cannot have [classification]": settings.battery and settings.classification,
+        "selection.stages: no item has an STID": stages == "testlets"
+        and not blueprint.bank.testlets,
+        f"selection.stages: no test is longer than {blueprint.max_length} items": (
+            isinstance(stages, tuple) and stages[-1] > blueprint.max_length
+        ),
+        "selection.start: a range goes from low to high": (
+            blueprint.bank.dimensions == 1 and len(start) == 2 and start[0] > start[1]
+        ),
+    }
+    if found := [fault for fault, holds in faults.items() if holds]:
+        raise InputError(*found)

@@ -1,0 +1,61 @@
+"""Settings for the policies of the adaptive loop."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from shadowcat.settings.base import AnyCase, Ascending, Name, OneOrMore, Rate, Section
+
+ErrorRate = Annotated[float, Field(gt=0, lt=0.5)]
+
+
+class Selection(Section):
+    criterion: Name | Callable[..., Any] | None = None
+    start: OneOrMore[float] | None = None
+    best_of: PositiveInt = 1
+    testlet_gain: AnyCase[Literal["marginal", "sum", "mean"]] | None = None
+    stages: AnyCase[Literal["testlets"]] | Ascending[PositiveInt] | None = None
+
+
+class Stopping(Section):
+    se: OneOrMore[PositiveFloat] | None = None
+
+
+class Exposure(Section):
+    max_rate: Rate
+    testlet_rate: Rate | None = None
+    segments: Ascending[float] | None = None
+    start: dict[str, Any] | None = None  # what Usage.to_dict saved
+
+
+class Strata(Section):
+    count: Annotated[int, Field(ge=2)] = 5
+    by: AnyCase[Literal["information", "discrimination"]] = "information"
+    blocking: bool = False
+    balance: OneOrMore[str] | None = None
+    length: OneOrMore[NonNegativeInt] | None = None
+
+
+class Classification(Section):
+    method: Name = "sprt"
+    on: OneOrMore[AnyCase[Literal["reference", "composite", "dimensions"]]] | None = None
+    dimensions: OneOrMore[PositiveInt] | None = None
+    weights: OneOrMore[float] | None = None
+    cuts: Ascending[float] | OneOrMore[Ascending[float]]
+    delta: OneOrMore[PositiveFloat] = (0.2,)
+    alpha: OneOrMore[ErrorRate] = (0.05,)
+    beta: OneOrMore[ErrorRate] | None = None
+
+
+class Battery(Section):
+    column: str = "SUBPOOL"
+    subpools: OneOrMore[str] | None = None
+    length: OneOrMore[PositiveInt]
+    order: AnyCase[Literal["adaptive", "fixed"]] = "adaptive"
+
+
+class FieldTest(Section):
+    items: OneOrMore[str]
+    positions: Ascending[PositiveInt]
+    top_score: PositiveInt = 1

@@ -1,0 +1,59 @@
+"""Every section of a design but its bank and blueprint."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from shadowcat.settings.adaptive import (
+    Battery,
+    Classification,
+    Exposure,
+    FieldTest,
+    Selection,
+    Stopping,
+    Strata,
+)
+from shadowcat.settings.base import Name, OneOrMore, Section
+from shadowcat.settings.forms import Forms
+from shadowcat.settings.scoring import Normal, Prior, Scoring
+
+
+class Solver(Section):
+    name: Name = "highs"
+    gap: Annotated[float, Field(ge=0, lt=1)] = 0.001
+    time_limit: PositiveFloat = 10.0
+
+
+class Extent(Section):
+    """The keys of [blueprint] other than its rules."""
+
+    length: Annotated[OneOrMore[PositiveInt], Field(max_length=2)] | None = None
+    whole_testlets: bool = False
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.length and self.length[0] > self.length[-1]:
+            raise ValueError("length: a range goes from low to high")
+        return self
+
+
+class Entry(Section):
+    """What one examinee brings to a test."""
+
+    prior: Normal | None = None
+    theta: OneOrMore[float] | None = None
+
+
+class Settings(Section):
+    prior: Prior = Field(default_factory=Prior)
+    population: Normal | None = None
+    selection: Selection = Field(default_factory=Selection)
+    scoring: Scoring = Field(default_factory=Scoring)
+    stopping: Stopping = Field(default_factory=Stopping)
+    exposure: Exposure | None = None
+    strata: Strata | None = None
+    classification: Classification | None = None
+    battery: Battery | None = None
+    field_test: FieldTest | None = None
+    forms: Forms = Field(default_factory=Forms)
+    solver: Solver = Field(default_factory=Solver)

@@ -1,0 +1,1 @@
+"""Drives sessions with simulated or recorded responses."""

@@ -1,0 +1,78 @@
+"""What every solver takes and gives, and the recheck that none of them escapes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from shadowcat.arrays import Floats
+from shadowcat.solvers.program import Program
+
+INTEGRALITY = 1e-5
+
+
+@dataclass(slots=True)
+class Step:
+    """Maximise (gains - penalties) . x within the bounds. The gap is measured on the gains alone.
+
+    The incumbent, if there is one, must satisfy the rows and these bounds.
+    """
+
+    gains: Floats
+    lower: Floats
+    upper: Floats
+    penalties: Floats | None = None
+    incumbent: Floats | None = None
+
+    @property
+    def costs(self) -> Floats:
+        return self.gains if self.penalties is None else self.gains - self.penalties
+
+    def gaps(self, gap: float) -> tuple[float, float]:
+        """The relative and absolute gaps to ask of a solver that sees only the costs."""
+        if self.penalties is None:
+            return gap, 0.0
+        return 0.0, 0.0 if self.incumbent is None else gap * abs(float(self.gains @ self.incumbent))
+
+
+class Status(StrEnum):
+    """Why the solver stopped, which is apart from whether it has an answer."""
+
+    OPTIMAL = "optimal"  # within the gap
+    INFEASIBLE = "infeasible"
+    TIME_LIMIT = "time limit"
+    INTERRUPTED = "interrupted"
+    FAULT = "solver fault"
+
+
+@dataclass(slots=True)
+class Outcome:
+    status: Status
+    values: Floats | None = None
+    path: str = "mip"  # how it was solved
+    bound: float | None = None  # no solution is better than this
+
+
+class Solver(ABC):
+    def __init__(self, program: Program, gap: float, time_limit: float) -> None:
+        self.program = program
+        self.gap = gap
+        self.time_limit = time_limit
+
+    def solve(self, step: Step) -> Outcome:
+        """The values of the outcome, if it has any, are whole and satisfy every row and bound."""
+        outcome = self.search(step)
+        if (values := outcome.values) is None or values is step.incumbent:
+            return outcome
+        whole = np.where(self.program.integer, np.rint(values), values)
+        if np.abs(whole - values).max() > INTEGRALITY or not self.program.admits(
+            whole, step.lower, step.upper
+        ):
+            return Outcome(Status.FAULT, path=outcome.path)
+        outcome.values = whole
+        return outcome
+
+    @abstractmethod
+    def search(self, step: Step) -> Outcome:
+        """The solver's own answer, not yet checked."""

@@ -1,0 +1,109 @@
+"""HiGHS through its array interface, on the model that PuLP loaded."""
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from shadowcat.arrays import Floats, Mask
+from shadowcat.solvers.base import Outcome, Status, Step
+from shadowcat.solvers.program import Program
+from shadowcat.solvers.statement import Statement
+
+STATUSES = {
+    highspy.HighsModelStatus.kOptimal: Status.OPTIMAL,
+    highspy.HighsModelStatus.kInfeasible: Status.INFEASIBLE,
+    highspy.HighsModelStatus.kUnboundedOrInfeasible: Status.INFEASIBLE,
+    highspy.HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
+    highspy.HighsModelStatus.kInterrupt: Status.INTERRUPTED,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """The rows as HiGHS received them, with the two sides of each joined into one ranged row."""
+
+    matrix: sparse.csc_array
+    lower: Floats
+    upper: Floats
+
+
+_loaded: WeakKeyDictionary[Program, Loaded] = WeakKeyDictionary()
+
+
+def loaded(program: Program) -> Loaded:
+    """State a program in PuLP and load it, once however many solvers use it."""
+    if program not in _loaded:
+        statement = Statement(program)
+        highs = statement.into_highs()
+        highs.ensureColwise()
+        model = highs.getLp()
+        entries = (model.a_matrix_.value_, model.a_matrix_.index_, model.a_matrix_.start_)
+        matrix = sparse.csc_array(entries, shape=(model.num_row_, model.num_col_), dtype=float)
+        _, first = np.unique(statement.row_of_constraint, return_index=True)
+        _loaded[program] = Loaded(
+            matrix[first].tocsc(),
+            np.maximum.reduceat(model.row_lower_, first),
+            np.minimum.reduceat(model.row_upper_, first),
+        )
+    return _loaded[program]
+
+
+def new_highs(**options: object) -> Any:
+    highs: Any = highspy.Highs()
+    for name, value in {"output_flag": False, **options}.items():
+        highs.setOptionValue(name, value)
+    highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+    return highs
+
+
+def add_rows(highs: Any, lower: Floats, upper: Floats) -> None:
+    highs.addRows(len(lower), lower, upper, 0, [], [], [])
+
+
+def add_columns(
+    highs: Any, matrix: sparse.csc_array, costs: Floats, lower: Floats, upper: Floats
+) -> None:
+    starts = matrix.indptr[:-1]
+    highs.addCols(len(costs), costs, lower, upper, matrix.nnz, starts, matrix.indices, matrix.data)
+
+
+def status_of(highs: Any) -> Status:
+    return STATUSES.get(highs.getModelStatus(), Status.FAULT)
+
+
+def mip_outcome(highs: Any) -> Outcome:
+    info = highs.getInfo()
+    found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+    values = np.array(highs.getSolution().col_value) if found else None
+    return Outcome(status_of(highs), values, bound=info.mip_dual_bound)
+
+
+def solve_mip(program: Program, step: Step, gap: float, time_limit: float) -> Outcome:
+    """Hand HiGHS's own MIP solver the columns that the step's bounds leave free."""
+    rows, costs = loaded(program), step.costs
+    free: Mask = step.lower < step.upper
+    values = np.where(free, 0.0, step.lower)
+    if not free.any():
+        if program.admits(values, step.lower, step.upper):
+            return Outcome(Status.OPTIMAL, values, bound=float(costs @ values))
+        return Outcome(Status.INFEASIBLE)
+    relative, absolute = step.gaps(gap)
+    highs = new_highs(mip_rel_gap=relative, mip_abs_gap=absolute, time_limit=max(time_limit, 0.0))
+    taken = rows.matrix @ values
+    add_rows(highs, rows.lower - taken, rows.upper - taken)
+    add_columns(highs, rows.matrix[:, free], costs[free], step.lower[free], step.upper[free])
+    highs.changeObjectiveOffset(float(costs @ values))
+    columns = np.arange(free.sum(), dtype=np.int32)
+    highs.changeColsIntegrality(len(columns), columns, program.integer[free].astype(np.uint8))
+    if step.incumbent is not None:
+        highs.setSolution(len(columns), columns, step.incumbent[free])
+    highs.run()
+    outcome = mip_outcome(highs)
+    if outcome.values is not None:
+        values[free] = outcome.values
+        outcome.values = values
+    return outcome
