@@ -26,7 +26,8 @@ def _options() -> None:
 
 
 for module in iter_modules(commands.__path__):
-    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    command = import_module(f"{commands.__name__}.{module.name}").command
+    app.command(module.name.replace("_", "-"))(command)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from shadowcat.arrays import Floats, Indices
 from shadowcat.bank import Bank
 from shadowcat.errors import InputError, SolverError
 from shadowcat.solvers import ProgramBuilder, Row, Step
-from shadowcat.solvers.highs import solve_mip
+from shadowcat.solvers.mip import solve_mip
 
 BALANCED_GAP = 0.002
 PATIENCE = 120.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from shadowcat.arrays import Floats
 from shadowcat.solvers.base import Outcome, Solver, Status, Step
-from shadowcat.solvers.highs import solve_mip
+from shadowcat.solvers.mip import solve_mip
 from shadowcat.solvers.program import Program
 from shadowcat.solvers.relaxation import Relaxation
 

@@ -8,8 +8,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from shadowcat.arrays import Floats, Mask
-from shadowcat.solvers.base import Outcome, Status, Step
+from shadowcat.arrays import Floats
+from shadowcat.solvers.base import Outcome, Status
 from shadowcat.solvers.program import Program
 from shadowcat.solvers.statement import Statement
 
@@ -80,30 +80,3 @@ def mip_outcome(highs: Any) -> Outcome:
     found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
     values = np.array(highs.getSolution().col_value) if found else None
     return Outcome(status_of(highs), values, bound=info.mip_dual_bound)
-
-
-def solve_mip(program: Program, step: Step, gap: float, time_limit: float) -> Outcome:
-    """Hand HiGHS's own MIP solver the columns that the step's bounds leave free."""
-    rows, costs = loaded(program), step.costs
-    free: Mask = step.lower < step.upper
-    values = np.where(free, 0.0, step.lower)
-    if not free.any():
-        if program.admits(values, step.lower, step.upper):
-            return Outcome(Status.OPTIMAL, values, bound=float(costs @ values))
-        return Outcome(Status.INFEASIBLE)
-    relative, absolute = step.gaps(gap)
-    highs = new_highs(mip_rel_gap=relative, mip_abs_gap=absolute, time_limit=max(time_limit, 0.0))
-    taken = rows.matrix @ values
-    add_rows(highs, rows.lower - taken, rows.upper - taken)
-    add_columns(highs, rows.matrix[:, free], costs[free], step.lower[free], step.upper[free])
-    highs.changeObjectiveOffset(float(costs @ values))
-    columns = np.arange(free.sum(), dtype=np.int32)
-    highs.changeColsIntegrality(len(columns), columns, program.integer[free].astype(np.uint8))
-    if step.incumbent is not None:
-        highs.setSolution(len(columns), columns, step.incumbent[free])
-    highs.run()
-    outcome = mip_outcome(highs)
-    if outcome.values is not None:
-        values[free] = outcome.values
-        outcome.values = values
-    return outcome
