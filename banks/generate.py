@@ -1,0 +1,170 @@
+"""Write the shipped item banks. They are synthetic: run this script to make them again.
+
+Parameters follow patterns of calibrated banks: harder items discriminate a little better, deeper
+items are harder and slower, and the items of a passage share its difficulty.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+Tables = dict[str, pd.DataFrame]
+Random = np.random.Generator
+
+
+def mathematics(rng: Random, size: int = 400) -> Tables:
+    """Discrete items: multiple choice (3PL), short answers (2PL) and worked problems (GPC)."""
+    kind = rng.choice(["choice", "short", "worked"], size, p=[0.7, 0.2, 0.1])
+    depth = np.where(kind == "worked", rng.choice([2, 3], size), rng.choice([1, 1, 2, 2, 3], size))
+    b = 0.45 * (depth - 2) + rng.normal(0.05, 1.0, size)
+    a = slopes(rng, b, 1.25) * np.where(kind == "worked", 0.7, 1.0)
+    half = np.where(kind == "worked", rng.uniform(0.2, 0.9, size), 0.0)
+    third = np.select([kind == "choice", kind == "worked"], [guessing(rng, size), b + half], np.nan)
+    model = pd.Series(kind).map({"choice": "3PL", "short": "2PL", "worked": "GPC"})
+    pace = pd.Series(kind).map({"choice": 45, "short": 65, "worked": 140})
+    ids = names("M", size)
+    attributes = {
+        "ID": ids,
+        "STRAND": rng.choice(
+            ["number", "algebra", "geometry", "data"], size, p=[0.3, 0.3, 0.2, 0.2]
+        ),
+        "FORMAT": kind,
+        "DEPTH": depth,
+        "CALCULATOR": rng.choice(["no", "yes"], size, p=[0.6, 0.4]),
+        "SECONDS": (pace * rng.lognormal(0.15 * (depth - 2), 0.2)).round().astype(int),
+        "KEY": np.where(kind == "choice", rng.choice(list("ABCD"), size), ""),
+        "FAMILY": families(rng, size, count=12, members=3),
+        "STATUS": rng.choice(["live", "released"], size, p=[0.97, 0.03]),
+    }
+    return {"items": pool(ids, model, a, b - half, third), "attributes": pd.DataFrame(attributes)}
+
+
+def comprehension(rng: Random, passages: int = 36) -> Tables:
+    """Passages of 7 to 10 multiple-choice items, and discrete vocabulary items."""
+    level = rng.normal(0, 0.8, passages)
+    testlets = {
+        "STID": names("P", passages),
+        "GENRE": np.resize(["literary", "informational"], passages),
+        "TOPIC": rng.choice(
+            ["arts", "history", "nature", "sport", "technology", "travel"], passages
+        ),
+        "WORDS": (rng.normal(480 + 70 * level, 70) / 10).round().astype(int) * 10,
+    }
+    passage = np.repeat(range(passages), rng.integers(7, 11, passages))
+    alone = 60
+    skill = rng.choice(["locate", "infer", "evaluate"], len(passage), p=[0.35, 0.4, 0.25])
+    step = pd.Series(skill).map({"locate": -0.5, "infer": 0.0, "evaluate": 0.5})
+    b = np.append(rng.normal(level[passage] + step, 0.6), rng.normal(0, 1.2, alone))
+    ids = names("R", len(b))
+    attributes = {
+        "ID": ids,
+        "STID": [*np.array(testlets["STID"])[passage], *[""] * alone],
+        "SKILL": [*skill, *["vocabulary"] * alone],
+    }
+    return {
+        "items": pool(ids, "3PL", slopes(rng, b, 1.3), b, guessing(rng, len(b))),
+        "attributes": pd.DataFrame(attributes),
+        "testlets": pd.DataFrame(testlets),
+    }
+
+
+def wellbeing(rng: Random, size: int = 200) -> Tables:
+    """Statements rated on five points (GR). Reversed ones are already scored in the common way."""
+    wording = rng.choice(["direct", "reversed"], size, p=[0.7, 0.3])
+    a = rng.lognormal(np.log(np.where(wording == "direct", 1.8, 1.4)), 0.25)
+    thresholds = rng.uniform(0.5, 1.2, (4, size)).cumsum(axis=0)
+    thresholds += rng.normal(-0.1, 0.7, size) - thresholds.mean(axis=0)
+    ids = names("W", size)
+    attributes = {
+        "ID": ids,
+        "FACET": rng.choice(["mood", "energy", "sleep", "company"], size),
+        "WORDING": wording,
+        "SCALE": rng.choice(["frequency", "intensity"], size),
+        "FAMILY": families(rng, size, count=25, members=2),
+    }
+    return {"items": pool(ids, "GR", a, *thresholds), "attributes": pd.DataFrame(attributes)}
+
+
+def licensure(rng: Random, size: int = 450) -> Tables:
+    """Multiple-choice items (3PL), with their attributes in the same file."""
+    b = rng.normal(0, 1.1, size)
+    domains = ["assessment", "planning", "practice", "ethics"]
+    items = pool(names("L", size), "3PL", slopes(rng, b, 1.45), b, guessing(rng, size)).assign(
+        DOMAIN=rng.choice(domains, size, p=[0.3, 0.25, 0.3, 0.15]),
+        TASK=rng.choice(["recall", "application"], size, p=[0.4, 0.6]),
+        FAMILY=families(rng, size, count=10, members=2),
+    )
+    return {"items": items}
+
+
+def sciences(rng: Random, units: int = 60, length: int = 4) -> Tables:
+    """Units of four items on one of three abilities, with slopes and intercepts as in mirt."""
+    subject = np.resize(range(3), units)
+    testlets = {
+        "STID": names("U", units),
+        "SUBJECT": np.array(["biology", "chemistry", "physics"])[subject],
+        "SETTING": rng.choice(["experiment", "everyday"], units),
+        "VARIANCE": rng.uniform(0.1, 0.7, units),
+    }
+    b = rng.normal(rng.normal(0, 0.9, units).repeat(length), 0.6)
+    a = slopes(rng, b, 1.3)
+    loadings = np.eye(3)[subject.repeat(length)] * a[:, None]
+    items = {
+        "ID": names("S", len(b)),
+        **{f"a{dimension}": column for dimension, column in enumerate(loadings.T, 1)},
+        "d": -a * b,
+        "STID": np.repeat(testlets["STID"], length),
+    }
+    return {"items": pd.DataFrame(items), "testlets": pd.DataFrame(testlets)}
+
+
+def aptitude(rng: Random, each: int = 80) -> Tables:
+    """Four subpools of multiple-choice items (3PL), each calibrated on a scale of its own."""
+    subpool = np.repeat(["verbal", "numerical", "spatial", "reasoning"], each)
+    b = rng.normal(0, 1.1, len(subpool))
+    a = slopes(rng, b, 1.4) * np.repeat([1.1, 1.05, 0.9, 1.0], each)
+    items = pool(names("A", len(b)), "3PL", a, b, guessing(rng, len(b))).assign(
+        SUBPOOL=subpool,
+        DISPLAY=rng.choice(["text", "figure"], len(b)),
+        FAMILY=families(rng, len(b), count=10, members=2),
+    )
+    return {"items": items}
+
+
+def pool(ids: list[str], model: object, *parameters: np.ndarray) -> pd.DataFrame:
+    """An item pool in TestDesign's layout."""
+    columns = {f"PAR{number}": values for number, values in enumerate(parameters, 1)}
+    return pd.DataFrame({"ID": ids, "MODEL": model, **columns})
+
+
+def names(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
+
+
+def slopes(rng: Random, difficulties: np.ndarray, median: float) -> np.ndarray:
+    return rng.lognormal(np.log(median) + 0.06 * difficulties, 0.25)
+
+
+def guessing(rng: Random, size: int) -> np.ndarray:
+    return rng.beta(9, 41, size)
+
+
+def families(rng: Random, size: int, count: int, members: int) -> np.ndarray:
+    """Small sets of items that give each other away. Most items are in none."""
+    labels = np.repeat(names("F", count), members)
+    return rng.permutation([*labels, *[""] * (size - len(labels))])
+
+
+def write_banks(folder: Path) -> None:
+    banks = [mathematics, comprehension, wellbeing, licensure, sciences, aptitude]
+    for seed, make in enumerate(banks, 1):
+        (folder / make.__name__).mkdir(exist_ok=True)
+        for name, table in make(np.random.default_rng(seed)).items():
+            path = folder / make.__name__ / f"{name}.csv"
+            table.round(3).to_csv(path, index=False, lineterminator="\n")
+
+
+if __name__ == "__main__":
+    write_banks(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

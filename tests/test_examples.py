@@ -1,0 +1,75 @@
+"""Every shipped design runs, keeps its rules, and does what its comment says."""
+
+import runpy
+from functools import cache
+
+import pytest
+
+import shadowcat
+from shadowcat.examples import example, examples
+from tests.support import ROOT, given_items
+
+DESIGNS = [name for name, found in examples().items() if not found.is_script]
+
+
+@cache
+def simulated(name, n=20):
+    design = shadowcat.load_design(example(name).path)
+    return design, shadowcat.simulate(design, n, seed=1)
+
+
+def test_no_example_hides_another_of_the_same_name():
+    files = [*(ROOT / "examples").glob("*.toml"), *(ROOT / "examples").glob("*.py")]
+    assert sorted(path.stem for path in files) == sorted(examples())
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_simulated_tests_keep_the_rules(name):
+    design, simulation = simulated(name)
+    tests = given_items(simulation.steps)
+    assert len(tests) == 20
+    assert design.audit(tests).empty
+    assert simulation.steps["event"].isna().all()
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_a_copy_is_the_same_design_and_needs_nothing_else(name, tmp_path):
+    copy = example(name).copy_to(tmp_path)
+    assert "../" not in copy.read_text("utf-8")
+    assert shadowcat.load_design(copy).fingerprint == simulated(name)[0].fingerprint
+
+
+@pytest.mark.parametrize("name", ["variable-length", "classification"])
+def test_lengths_vary(name):
+    assert simulated(name)[1].examinees["length"].nunique() > 3
+
+
+def test_the_cap_is_needed_and_holds():
+    highest = {
+        name: simulated(name, 200)[1].steps["item"].value_counts().max() / 200
+        for name in ("discrete", "exposure")
+    }
+    assert highest["discrete"] == 1
+    assert highest["exposure"] < 0.3
+
+
+def test_the_forms_are_valid_disjoint_and_on_target():
+    design = shadowcat.load_design(example("forms").path)
+    table = shadowcat.assemble(design).forms
+    forms = table.groupby("form")["item"].agg(list).to_dict()
+    assert len(forms) == 3
+    assert table["item"].is_unique
+    assert design.audit(forms).empty
+    settings, bank = design.settings.forms, design.bank
+    for items in forms.values():
+        attained = [bank.information(theta)[bank.rows(items)].sum() for theta in settings.at]
+        assert attained == pytest.approx(settings.target, abs=settings.tolerance + 1e-6)
+
+
+def test_the_banks_are_what_their_script_writes(tmp_path):
+    runpy.run_path(str(ROOT / "banks" / "generate.py"))["write_banks"](tmp_path)
+
+    def tables(folder):
+        return {path.relative_to(folder): path.read_text() for path in folder.glob("*/*.csv")}
+
+    assert tables(tmp_path) == tables(ROOT / "banks")
