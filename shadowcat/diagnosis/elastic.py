@@ -1,0 +1,122 @@
+"""One program in which any rule can be held or let go, so that a question is a pair of bounds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+
+import numpy as np
+
+from shadowcat import settings
+from shadowcat.arrays import Floats, Indices
+from shadowcat.blueprint import Blueprint, Rule
+from shadowcat.blueprint.rules import Count, Enemy
+from shadowcat.model import build_program
+from shadowcat.solvers import Outcome, Program, Row, Status, Step, make_solver, relax
+
+PATIENCE = 60.0
+SHORTEST_SOLVE = 0.01
+
+
+@dataclass
+class Budget:
+    """The seconds that a diagnosis may take, and whether any question was left open."""
+
+    seconds: float = PATIENCE
+    ran_short: bool = False
+    began: float = field(default_factory=perf_counter)
+
+    @property
+    def left(self) -> float:
+        return self.began + self.seconds - perf_counter()
+
+    @property
+    def spent(self) -> bool:
+        """To be asked only with work in hand, which is then left undone."""
+        self.ran_short |= (spent := self.left <= 0)
+        return spent
+
+    @property
+    def share(self) -> float:
+        """The time for one solve: no hard question may use up that of the others."""
+        return max(self.left / 4, SHORTEST_SOLVE)
+
+    def note(self, outcome: Outcome) -> Outcome:
+        if outcome.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt
+        self.ran_short |= outcome.status not in (Status.OPTIMAL, Status.INFEASIBLE)
+        return outcome
+
+
+class Elastic:
+    """Each rule gains two slack columns, which move its lower and its upper bound in every row.
+
+    `tests` are the item columns of each test. Rows of rules that are not `names` always hold.
+    """
+
+    def __init__(
+        self, program: Program, names: Iterable[str], tests: Sequence[Indices], budget: Budget
+    ) -> None:
+        self.tests, self.budget = tests, budget
+        self.rows: dict[str, list[Row]] = defaultdict(list)
+        for row in program.rows:
+            self.rows[row.rule].append(row)
+        self.names = [name for name in names if name in self.rows]
+        slack = len(program) + np.arange(2 * len(self.names))
+        self.slack = dict(zip(self.names, slack.reshape(-1, 2), strict=True))
+        zeros, no = np.zeros(len(slack)), np.zeros(len(slack), dtype=bool)
+        self.program = Program(
+            [self._stretched(row) for row in program.rows],
+            np.append(program.lower, zeros),
+            np.append(program.upper, zeros + np.inf),
+            np.append(program.integer, no),
+            np.append(program.branch_first, no),
+            np.zeros(len(program) + len(slack)),
+        )
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, budget: Budget) -> "Elastic":
+        rules = hard_rules(blueprint)
+        program = build_program(blueprint.with_rules(map(on_its_own, rules)))
+        return cls(program, [rule.id for rule in rules], [np.arange(len(blueprint.bank))], budget)
+
+    def holding(self, held: Iterable[str], fixed: tuple[int, int] | None = None) -> Step:
+        """A step without gains, in which the other rules are let go. `fixed` pins one column."""
+        program = self.program
+        step = Step(np.zeros(len(program)), program.lower.copy(), program.upper.copy())
+        for name in held:
+            step.upper[self.slack[name]] = 0
+        if fixed:
+            column, value = fixed
+            step.lower[column] = step.upper[column] = value
+        return step
+
+    def solve(self, step: Step, gap: float = 0.0) -> Outcome:
+        options = settings.Solver(gap=gap, time_limit=self.budget.share)
+        return self.budget.note(make_solver(self.program, options, warm=False).solve(step))
+
+    def relax(self, step: Step) -> Outcome:
+        return self.budget.note(relax(self.program, step, self.budget.share))
+
+    def strain(self, names: Collection[str]) -> Floats:
+        """What a unit of each slack column amounts to, in typical items."""
+        costs = np.zeros(len(self.program))
+        for name in names:
+            sizes = np.abs(np.concatenate([row.coefficients for row in self.rows[name]]))
+            costs[self.slack[name]] = 1 / np.median(sizes[sizes > 0]) if sizes.any() else 1
+        return costs
+
+    def _stretched(self, row: Row) -> Row:
+        if row.rule not in self.slack:
+            return row
+        columns = np.append(row.columns, self.slack[row.rule])
+        return Row(row.rule, columns, np.append(row.coefficients, [1, -1]), row.lower, row.upper)
+
+
+def hard_rules(blueprint: Blueprint) -> list[Rule]:
+    return [rule for rule in blueprint.rules if rule.weight is None]
+
+
+def on_its_own(rule: Rule) -> Rule:
+    """Enemy rules would be merged into cliques, whose rows belong to no single rule."""
+    return Count(**rule.model_dump(), max=1) if isinstance(rule, Enemy) else rule
