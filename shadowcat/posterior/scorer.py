@@ -1,63 +1,86 @@
 """Chooses the posterior that suits a bank, and refuses what it cannot honour."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from shadowcat import settings
 from shadowcat.bank import Bank
 from shadowcat.errors import InputError
 from shadowcat.posterior.base import Posterior
 from shadowcat.posterior.battery import BatteryPosterior
+from shadowcat.posterior.gibbs import GibbsPosterior, Sampler
 from shadowcat.posterior.grid import Grid
 from shadowcat.posterior.joint import JointPosterior
 from shadowcat.posterior.population import Population
+from shadowcat.posterior.rescored import Rescored
 from shadowcat.posterior.single import Estimators, SinglePosterior
 
 Factory = Callable[[Population], Posterior]
 
+SAMPLES = 500
+BURN_IN = 30
+
 
 class Scorer:
-    def __init__(self, bank: Bank, prior: Population, options: settings.Scoring) -> None:
+    """`lengths` are those of a battery's subtests."""
+
+    def __init__(
+        self, bank: Bank, prior: Population, options: settings.Scoring, lengths: Sequence[int] = ()
+    ) -> None:
         self.bank = bank if options.testlet_effects else bank.with_testlet_variances(0.0)
-        self.prior = prior
-        self.options = options
+        self.prior, self.options, self.lengths = prior, options, lengths
         reach = (float((prior.mean - 4 * prior.sd).min()), float((prior.mean + 4 * prior.sd).max()))
         self.range = (options.range[0], options.range[1]) if options.range else reach
         if options.range and bank.dimensions > 1:
             raise InputError("scoring.range: only a test of one dimension can have a range")
-        if bank.dimensions == 1:
-            self._factory = self._single()
+        if bank.dimensions > 1 and not bank.membership.groups("subpool"):
+            self._factory = self._joint()
         else:
-            self._factory = self._battery() if bank.membership.groups("subpool") else self._joint()
+            self._factory = self._one_ability_for_each_item(*options.methods)
 
     def start(self, prior: Population | None = None) -> Posterior:
         return self._factory(prior or self.prior)
 
-    def _single(self) -> Factory:
+    def _one_ability_for_each_item(self, interim: str, final: str) -> Factory:
+        if interim == final == "mcmc":
+            return self._gibbs()
+        if "mcmc" in (interim, final):
+            during, after = (self._one_ability_for_each_item(m, m) for m in (interim, final))
+            return lambda prior: Rescored(during(prior), after)
+        return self._single(interim, final) if self.bank.dimensions == 1 else self._battery()
+
+    def _single(self, interim: str, final: str) -> Factory:
         if self.bank.has_testlet_effects:
-            methods = self._methods("a bank with testlet variances", "eap", "map", "ml")
-        else:
-            methods = self._methods("one dimension", "eap", "map", "ml", "wle")
-        estimators = Estimators(*methods, self.range, truncated=self.options.range is not None)
+            self._allow("a bank with testlet variances", "eap", "map", "ml")
+        truncated = self.options.range is not None
+        estimators = Estimators(interim, final, self.range, truncated)
         grid = Grid.suiting(self.bank, self.prior, self.range)
         return lambda prior: SinglePosterior(grid, prior, estimators)
 
     def _battery(self) -> Factory:
-        self._methods("a battery", "eap")
+        self._allow("a battery", "eap", "mcmc")
         grid = Grid.suiting(self.bank, self.prior, self.range)
         return lambda prior: BatteryPosterior(grid, prior)
+
+    def _gibbs(self) -> Factory:
+        if self.bank.has_testlet_effects:
+            raise InputError(
+                "scoring: 'mcmc' cannot score a bank with testlet variances; "
+                "use eap, or set testlet_effects = false"
+            )
+        samples, burn_in = self.options.samples or SAMPLES, self.options.burn_in or BURN_IN
+        sampler = Sampler(self.bank, samples, burn_in, self.lengths)
+        return lambda prior: GibbsPosterior(sampler, prior)
 
     def _joint(self) -> Factory:
         if self.bank.draws is not None or len(self.prior.means) > 1:
             raise InputError("parameter draws work with one dimension, or in a battery")
-        _, final = self._methods("several dimensions", "eap", "map")
+        self._allow("several dimensions", "eap", "map")
         interim = self.options.interim or "map"
-        return lambda prior: JointPosterior(self.bank, prior, interim, final)
+        return lambda prior: JointPosterior(self.bank, prior, interim, self.options.method)
 
-    def _methods(self, case: str, *allowed: str) -> tuple[str, str]:
-        interim, final = self.options.interim or self.options.method, self.options.method
-        for method in (final, interim):
+    def _allow(self, case: str, *allowed: str) -> None:
+        for method in self.options.methods:
             if method not in allowed:
                 raise InputError(
                     f"scoring: {method!r} cannot score {case}; use {', '.join(allowed)}"
                 )
-        return interim, final

@@ -1,8 +1,8 @@
 """Settings for beliefs about ability."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from shadowcat.settings.base import AnyCase, Ascending, OneOrMore, Section
 
@@ -29,3 +29,18 @@ class Scoring(Section):
     composite: OneOrMore[float] | None = None
     slope: PositiveFloat | None = None
     intercept: float | None = None
+    samples: Annotated[int, Field(ge=20, le=20_000)] | None = None  # of each ability, for "mcmc"
+    burn_in: Annotated[int, Field(ge=1, le=1000)] | None = None  # steps behind each sample
+
+    @property
+    def methods(self) -> tuple[str, str]:
+        """The interim and the final method."""
+        return self.interim or self.method, self.method
+
+    @model_validator(mode="after")
+    def _check_sampler(self) -> Self:
+        if (self.samples or self.burn_in) and "mcmc" not in self.methods:
+            raise ValueError("samples and burn_in are for the method 'mcmc'")
+        if self.range and "mcmc" in self.methods:
+            raise ValueError("the method 'mcmc' cannot keep to a range")
+        return self
