@@ -1,0 +1,8 @@
+"""Fixed and parallel forms, from the blueprint and model builder of the adaptive test."""
+
+from shadowcat.forms.assembly import Assembly, assemble
+from shadowcat.forms.audit import audit_forms
+from shadowcat.forms.blueprints import form_blueprints
+from shadowcat.forms.model import Model, plain_model
+
+__all__ = ["Assembly", "Model", "assemble", "audit_forms", "form_blueprints", "plain_model"]

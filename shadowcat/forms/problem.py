@@ -1,0 +1,53 @@
+"""An assembly problem as plain data, and what a set of forms is worth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Indices
+from shadowcat.blueprint import Blueprint
+from shadowcat.design import Design
+from shadowcat.forms.blueprints import form_blueprints
+from shadowcat.forms.goal import Goal
+from shadowcat.forms.sharing import Sharing
+from shadowcat.model import ShadowModel
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Valid forms. Their worth is their level, up to the goal's ceiling, less their penalty."""
+
+    items: list[Indices]
+    columns: list[Floats]  # each form as the columns of its own program
+    levels: Floats
+    penalty: float
+    worth: float
+
+
+class Problem:
+    def __init__(self, design: Design, blueprints: Sequence[Blueprint] | None = None) -> None:
+        self.bank = design.bank
+        self.blueprints = list(blueprints or form_blueprints(design))
+        self.count = len(self.blueprints)
+        self.goal = Goal(design, self.blueprints)
+        self.sharing = Sharing(self.blueprints, design.settings.forms)
+        self.units = len(self.sharing.most)  # items and testlets
+        models = {blueprint: ShadowModel(blueprint) for blueprint in set(self.blueprints)}
+        self.models = [models[blueprint] for blueprint in self.blueprints]
+
+    def alike(self, forms: Sequence[int]) -> list[list[int]]:
+        """These forms, in groups that have the same rules and the same target."""
+        groups: dict[object, list[int]] = {}
+        for form in forms:
+            aim = (self.goal.scales[form].tobytes(), self.goal.offsets[form].tobytes())
+            groups.setdefault((self.blueprints[form], aim), []).append(form)
+        return list(groups.values())
+
+    def solution(self, items: Sequence[Indices]) -> Solution:
+        columns = [m.values_of(form.tolist()) for m, form in zip(self.models, items, strict=True)]
+        levels = self.goal.terms(np.array([form[: len(self.bank)] for form in columns])).min(axis=1)
+        penalties = [m.program.penalties @ x for m, x in zip(self.models, columns, strict=True)]
+        penalty = float(np.mean(penalties))
+        worth = float(min(levels.min(), self.goal.ceiling)) - penalty
+        return Solution(list(items), columns, levels, penalty, worth)

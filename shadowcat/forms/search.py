@@ -1,0 +1,78 @@
+"""What a search has found so far, and the time that it has left."""
+
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+
+from shadowcat import settings
+from shadowcat.arrays import Indices
+from shadowcat.errors import InfeasibleError
+from shadowcat.forms.model import Model
+from shadowcat.forms.problem import Problem, Solution
+from shadowcat.solvers import Outcome, Status, make_solver
+
+EXACT = 1e-6  # solvers tell no smaller difference from none
+
+
+class Search:
+    def __init__(self, problem: Problem, options: settings.Solver, began: float) -> None:
+        self.problem, self.options = problem, options
+        self.deadline = began + options.time_limit
+        self.best: Solution | None = None
+        self.bound = problem.goal.ceiling  # no forms are worth more
+        self.stopped = Status.TIME_LIMIT  # why the gap stayed open, if it did
+        self.rng = np.random.default_rng(0)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - perf_counter()
+
+    @property
+    def closed(self) -> bool:
+        """Whether the best forms are within the gap, which is measured on their level alone."""
+        if (best := self.best) is None:
+            return False
+        allowed = self.options.gap * abs(best.levels.min())
+        if best.levels.min() < self.problem.goal.ceiling <= self.bound + EXACT:
+            allowed = 0.0  # a tolerance that may be in reach is not missed by a gap
+        return bool(self.bound - best.worth <= allowed + EXACT)
+
+    @property
+    def over(self) -> bool:
+        return self.closed or self.seconds_left <= 0
+
+    def offer(self, items: Sequence[Indices]) -> Solution:
+        """Keep these valid forms if they are the best so far."""
+        solution = self.problem.solution(items)
+        if self.best is None or solution.worth > self.best.worth:
+            self.best = solution
+        return solution
+
+    def solve(self, model: Model, seconds: float, gap: float, dive: bool = False) -> Outcome:
+        """`dive` suits a wide gap, where a little branching beats a whole MIP solver."""
+        if (seconds := min(seconds, self.seconds_left)) <= 0:
+            return Outcome(Status.TIME_LIMIT)
+        options = self.options.model_copy(update={"gap": gap, "time_limit": seconds})
+        outcome = make_solver(model.program, options, warm=dive).solve(model.step)
+        if outcome.status is Status.INTERRUPTED:
+            self.interrupt()
+        return outcome
+
+    def learn(self, model: Model, outcome: Outcome, gap: float = 0.0) -> None:
+        """Take the bound from a model that every set of valid forms satisfies."""
+        if outcome.status is Status.INFEASIBLE and self.best is None:
+            count = self.problem.count
+            raise InfeasibleError(
+                "no form can satisfy every rule"
+                if count == 1
+                else f"no {count} forms can satisfy every rule and the caps on reuse and overlap"
+            )
+        bound = outcome.bound
+        if bound is None and outcome.status is Status.OPTIMAL and outcome.values is not None:
+            bound = model.step.costs @ outcome.values + gap * abs(outcome.values[model.level])
+        if bound is not None and np.isfinite(bound):
+            self.bound = min(self.bound, float(bound))
+
+    def interrupt(self) -> None:
+        self.stopped, self.deadline = Status.INTERRUPTED, -np.inf

@@ -1,0 +1,86 @@
+"""What forms may have in common. Arrays have an entry for each item, then one for each testlet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Mask
+from shadowcat.blueprint import Blueprint, Rule
+from shadowcat.blueprint.rules import AllOrNone, Exclude, Include
+from shadowcat.settings import Forms
+
+# The names that rows and audits give to the rules between forms.
+MAX_USE = "forms.max_use"
+MAX_TESTLET_USE = "forms.max_testlet_use"
+MAX_OVERLAP = "forms.max_overlap"
+SPLIT = "forms.split"
+
+
+class Sharing:
+    """An anchor may be used by every form that includes it, and is no part of their overlap."""
+
+    def __init__(self, blueprints: Sequence[Blueprint], options: Forms) -> None:
+        count, bank = len(blueprints), blueprints[0].bank
+        self.items, self.split = len(bank), options.split
+        found = {blueprint: anchors(blueprint, options.split) for blueprint in set(blueprints)}
+        self.anchors: Mask = np.array([found[blueprint] for blueprint in blueprints])
+        item_use = options.max_use or (count if options.max_overlap else 1)
+        caps = [item_use, options.max_testlet_use or item_use]
+        if options.max_overlap == 0:
+            caps[0] = 1
+        self.most: Floats = np.clip(
+            self.anchors.sum(axis=0), np.repeat(caps, [len(bank), len(bank.testlets)]), count
+        ).astype(float)
+        self.fewest: Floats = np.zeros(len(self.most))
+        if options.split:
+            self.fewest = self.most * ~excluded(blueprints[0])
+        self.max_overlap = options.max_overlap
+
+    def counted(self, first: int, second: int) -> Mask:
+        """The items that count towards the overlap of two forms."""
+        return np.asarray(~(self.anchors[first] & self.anchors[second])[: self.items])
+
+    def rule_of(self, column: int) -> str:
+        if self.split:
+            return SPLIT
+        return MAX_USE if column < self.items else MAX_TESTLET_USE
+
+
+def anchors(blueprint: Blueprint, whole_testlets: bool = False) -> Mask:
+    """What is included, with the items of an included testlet and all that must come along."""
+    bank = blueprint.bank
+    held = _named(blueprint, Include)
+    testlets = list(enumerate(bank.testlets.members, len(bank)))
+    together = [row.columns for rule in _hard(blueprint, AllOrNone) for row in blueprint.rows[rule]]
+    if whole_testlets or blueprint.whole_testlets:
+        together += [members for _, members in testlets]
+    for column, members in testlets:
+        held[members] |= held[column]
+    known = 0
+    while known < (known := held.sum()):
+        for members in together:
+            held[members] = held[members].any()
+        for column, members in testlets:
+            held[column] |= held[members].any()
+    return held
+
+
+def excluded(blueprint: Blueprint) -> Mask:
+    """What an exclude rule keeps out, with the items of an excluded testlet."""
+    bank, out = blueprint.bank, _named(blueprint, Exclude)
+    for column, members in enumerate(bank.testlets.members, len(bank)):
+        out[members] |= out[column]
+        out[column] = out[members].all()
+    return out
+
+
+def _named(blueprint: Blueprint, kind: type[Rule]) -> Mask:
+    named = np.zeros(len(blueprint.bank) + len(blueprint.bank.testlets), dtype=bool)
+    for rule in _hard(blueprint, kind):
+        for row in blueprint.rows[rule]:
+            named[row.columns] = True
+    return named
+
+
+def _hard(blueprint: Blueprint, kind: type[Rule]) -> list[str]:
+    return [rule.id for rule in blueprint.rules if isinstance(rule, kind) and rule.weight is None]

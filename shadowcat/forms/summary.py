@@ -1,0 +1,109 @@
+"""What an assembly achieved, as plain data and in words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.forms.problem import Problem, Solution
+from shadowcat.forms.search import EXACT, Search
+
+FORMAT = 1
+OBJECTIVES = {
+    "information": "Weighted information of the weakest form",
+    "maximin": "Least information",
+    "target": "Largest deviation from the target",
+}
+
+
+def summarise(search: Search, best: Solution, audit: pd.DataFrame) -> dict[str, Any]:
+    problem, goal = search.problem, search.problem.goal
+    return {
+        "format": FORMAT,
+        "forms": problem.count,
+        "lengths": [len(items) for items in best.items],
+        "aim": goal.aim,
+        "curve": goal.options.curve,
+        **_quality(search, best),
+        "tolerance": float(abs(goal.ceiling)) if goal.aim == "target" else None,
+        "solver": search.options.name,
+        "broken_rules": int((~audit["soft"]).sum()),
+        "soft_rules": _given_way(problem, best),
+        **_sharing(problem, best),
+    }
+
+
+def in_words(summary: dict[str, Any]) -> dict[str, str]:
+    """The lines of a summary, by heading."""
+    lengths = sorted(set(summary["lengths"]))
+    proof = "proved optimal" if summary["proved_optimal"] else "not proved optimal"
+    gave_way = [f"{rule} by {units:g}" for rule, units in summary["soft_rules"].items()]
+    lines = {
+        "Forms": f"{summary['forms']} of {' to '.join(map(str, sorted({lengths[0], lengths[-1]})))}"
+        " items",
+        "Status": f"{summary['status']}, {proof}",
+        OBJECTIVES[summary["aim"]]: f"{summary['attained']:.4f}",
+    }
+    if gave_way:
+        lines["Soft rules that gave way"] = ", ".join(gave_way)
+        lines["Objective, with their penalty"] = f"{summary['objective']:.4f}"
+    lines["Bound"] = "none" if summary["bound"] is None else f"{summary['bound']:.4f}"
+    lines["Gap"] = "unknown" if summary["gap"] is None else f"{summary['gap']:.3%}"
+    if summary["forms"] > 1:
+        lines["Items"] = (
+            f"{summary['items_used']} used, {len(summary['anchors'])} as anchors; "
+            f"two forms share at most {summary['largest_overlap']} others"
+        )
+    if unfit := summary.get("pools_without_a_test"):
+        lines["Pools that hold no valid test"] = ", ".join(map(str, unfit))
+    lines["Broken rules"] = str(summary["broken_rules"])
+    lines["Time"] = f"{summary['seconds']:.2f} s with {summary['solver']}"
+    return lines
+
+
+def _quality(search: Search, best: Solution) -> dict[str, Any]:
+    """The search maximises. A deviation is turned back into a quantity to be made small."""
+    goal, level = search.problem.goal, float(best.levels.min())
+    value, bound = level - best.penalty, max(search.bound, best.worth)
+    within = level >= goal.ceiling - EXACT
+    if goal.aim == "target" and (within or best.penalty or bound >= goal.ceiling - EXACT):
+        # The search saw no merit in a deviation below the tolerance, so its bound is that far off.
+        bound = min(bound - goal.ceiling, 0.0)
+    bound = max(bound, value)
+    gap = (bound - value) / max(abs(level), EXACT) if bound - value > EXACT else 0.0
+    proved = bool(bound - value <= search.options.gap * abs(level) + EXACT)
+    status = "within tolerance" if search.closed else str(search.stopped)
+    sign = -1 if goal.aim == "target" else 1
+    known = bool(np.isfinite(bound))
+    return {
+        "status": "optimal" if proved else status,
+        "proved_optimal": proved,
+        "objective": sign * value + 0.0,
+        "attained": sign * level + 0.0,
+        "penalty": best.penalty,
+        "bound": float(sign * bound + 0.0) if known else None,
+        "gap": float(gap) if known else None,
+    }
+
+
+def _given_way(problem: Problem, best: Solution) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for model, items in zip(problem.models, best.items, strict=True):
+        for rule, units in model.given_way(items.tolist()).items():
+            total[rule] = total.get(rule, 0.0) + units
+    return total
+
+
+def _sharing(problem: Problem, best: Solution) -> dict[str, Any]:
+    size = len(problem.bank)
+    held = np.array([columns[:size] for columns in best.columns])
+    anchored = held * problem.sharing.anchors[:, :size]
+    overlap = (held @ held.T).astype(int)
+    others = overlap - (anchored @ anchored.T).astype(int)
+    return {
+        "items_used": int(held.any(axis=0).sum()),
+        "anchors": [problem.bank.ids[item] for item in np.flatnonzero(anchored.sum(axis=0) > 1)],
+        "largest_use": int(held[:, anchored.sum(axis=0) < 2].sum(axis=0).max(initial=0)),
+        "largest_overlap": int(np.triu(others, 1).max()),
+        "overlap": overlap.tolist(),
+    }
