@@ -5,14 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import logsumexp
 
 from shadowcat.arrays import Floats
 from shadowcat.bank import Bank
+from shadowcat.posterior.marginal import Marginal
 from shadowcat.posterior.population import Population
-
-NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
-NODE_WEIGHTS /= NODE_WEIGHTS.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,21 +77,10 @@ class Posterior(ABC):
         answered = dict.fromkeys(self.bank.testlets.of_item[self.items].tolist())
         return {t: self.effect(t) for t in answered if t >= 0 and self.bank.testlet_variances[t]}
 
+    def covariance_at(self, theta: Floats) -> Floats:
+        """The covariance of ability, were its estimate at `theta`."""
+        return self.covariance
+
     def log_likelihood(self, points: Floats) -> Floats:
         """At abilities of shape (count, dimensions), with testlet effects integrated out."""
-        if not self.bank.has_testlet_effects:
-            return np.asarray(self._log_probabilities(points, np.zeros(len(self.items))).sum(-1))
-        testlets = self.bank.testlets.of_item[self.items]
-        sds = np.sqrt(np.append(self.bank.testlet_variances, 0.0))[testlets]
-        by_item = self._log_probabilities(points, NODES[:, None, None] * sds)
-        by_testlet = by_item @ np.equal.outer(testlets, np.unique(testlets))
-        return np.asarray(logsumexp(by_testlet, axis=0, b=NODE_WEIGHTS[:, None, None]).sum(-1))
-
-    def _log_probabilities(self, points: Floats, effects: Floats) -> Floats:
-        model = self.bank.draws_of(self.items)
-        draws = len(model) // len(self.items)
-        z = model.predictors(points) - model.total_slopes * np.tile(effects, draws)
-        logs = model.log_likelihoods(z, self.scores * draws)
-        if draws == 1:
-            return logs
-        return np.asarray(logsumexp(logs.reshape(*z.shape[:-1], draws, -1), axis=-2))
+        return Marginal(self.bank, self.items, self.scores).log_likelihood(points)
