@@ -1,28 +1,138 @@
-"""A whole simulation."""
+"""A whole simulation, on any number of workers."""
 
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-import pandas as pd
+from numpy.typing import ArrayLike
 
+import shadowcat
 from shadowcat.design import Design
-from shadowcat.simulation.block import run_block
-from shadowcat.simulation.simulees import Simulee
+from shadowcat.diagnosis import explained
+from shadowcat.errors import InputError
+from shadowcat.files.output import write_json
+from shadowcat.files.tables import Source
+from shadowcat.posterior import Population
+from shadowcat.simulation.figures.precision import bin_edges
+from shadowcat.simulation.progress import Progress
+from shadowcat.simulation.result import Simulation
+from shadowcat.simulation.schedule import cohorts
+from shadowcat.simulation.simulees import Roster, enrol, whole_number
+from shadowcat.simulation.stores import Folder, Memory, Store
+from shadowcat.simulation.study import Study
+from shadowcat.simulation.workers import Workers, hire
+
+MOST_JOBS = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Simulation:
-    examinees: pd.DataFrame
-    steps: pd.DataFrame
+def simulate(
+    design: Design,
+    n: int | None = None,
+    seed: int = 0,
+    *,
+    abilities: Source | ArrayLike | None = None,
+    responses: Source | None = None,
+    jobs: int = 1,
+    cluster: Any = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> Simulation:
+    """Give a design's test to `n` examinees: 1,000 drawn ones, or all those of a table.
+
+    `jobs` is a number of processes, and `cluster` a Dask scheduler's address or a client; neither
+    changes the results. With `out`, tests stream into that folder, from which a run that was cut
+    off can `resume`. `progress` is called with the number of tests done and the number in all.
+    """
+    how = Execution(jobs, cluster, resume, overwrite)
+    study, roster = prepare(design, n, seed, abilities, responses, design.population)
+    return how.run(study, roster, None if out is None else Path(out), progress)
 
 
-def simulate(design: Design, n: int = 1000, seed: int = 0) -> Simulation:
-    exposure = design.engine.exposure
-    usage, size = (exposure.no_usage(), 38) if exposure else (None, 250)
-    blocks = []
-    for first in range(0, n, size):
-        simulees = [Simulee(str(i + 1), i) for i in range(first, min(first + size, n))]
-        blocks.append(block := run_block(design, simulees, seed, usage))
-        if usage and block.usage:
-            usage += block.usage
-    examinees = pd.concat([block.examinees for block in blocks], ignore_index=True)
-    return Simulation(examinees, pd.concat([block.steps for block in blocks], ignore_index=True))
+def prepare(
+    design: Design,
+    n: int | None,
+    seed: int,
+    abilities: Source | ArrayLike | None,
+    responses: Source | None,
+    population: Population,
+) -> tuple[Study, Roster]:
+    """Whatever can be refused is refused here, before any test or file."""
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
+    roster = enrol(design, n, abilities, responses)
+    with explained(design):
+        _ = design.engine.valid_test
+    return Study(design, seed, population, bin_edges(design, population, roster.thetas)), roster
+
+
+@dataclass(frozen=True)
+class Execution:
+    """The choices that do not change the results."""
+
+    jobs: int
+    cluster: Any
+    resume: bool
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        if whole_number("jobs", self.jobs, 1, MOST_JOBS) > 1 and self.cluster is not None:
+            raise InputError("give either jobs or a cluster, which has its own workers")
+        if self.resume and self.overwrite:
+            raise InputError("either resume the earlier run or overwrite it")
+
+    def run(
+        self,
+        study: Study,
+        roster: Roster,
+        out: Path | None,
+        tell: Callable[[int, int], object] | None,
+    ) -> Simulation:
+        if self.resume and out is None:
+            raise InputError("resume: give the folder of the run as out")
+        control = study.design.engine.exposure
+        fresh = Progress(_identity(study, roster))
+        if control:
+            fresh.usage = fresh.cohort_usage = control.no_usage()
+        with hire(study, self.jobs, self.cluster) as workers:
+            store = Folder(out, fresh, self.resume, self.overwrite) if out else Memory(fresh)
+            with closing(store):
+                _give_tests(roster, workers, store, tell or (lambda *_: None))
+        result = Simulation(study, roster, store)
+        if out:
+            if control and result.usage:
+                write_json(control.to_dict(result.usage), out / "exposure.json")
+            write_json(result.summary, out / "summary.json")
+        return result
+
+
+def _give_tests(
+    roster: Roster, workers: Workers, store: Store, tell: Callable[[int, int], object]
+) -> None:
+    progress = store.progress
+    tell(progress.done, roster.n)
+    for cohort in cohorts(roster.n, controlled=progress.usage is not None):
+        if progress.done == cohort[0].start:
+            progress.cohort_usage = progress.usage
+        left = [numbers for numbers in cohort if numbers.start >= progress.done]
+        for block in workers.run(map(roster.simulees, left), progress.cohort_usage):
+            store.add(block)
+            tell(progress.done, roster.n)
+
+
+def _identity(study: Study, roster: Roster) -> dict[str, str]:
+    """A run resumes only if all of this is the same."""
+    design, population = study.design, study.population
+    settings = design.settings.model_dump_json(include={"solver", "exposure"}).encode()
+    drawn_from = population.means.tobytes() + population.covariances.tobytes()
+    return {
+        "n": str(roster.n),
+        "seed": str(study.seed),
+        "version": shadowcat.__version__,
+        "design": sha256(design.fingerprint.encode() + settings + drawn_from).hexdigest(),
+        **roster.digests(),
+    }

@@ -1,13 +1,24 @@
-"""Simulated examinees. Each one's ability and responses follow from the seed and the name alone."""
+"""Who takes the tests: examinees who are drawn, or whose abilities or responses are given."""
 
 from dataclasses import dataclass, field
+from hashlib import sha256
+from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from shadowcat.arrays import Floats, Indices
 from shadowcat.design import Design
-from shadowcat.session.state import stream
+from shadowcat.errors import InputError
+from shadowcat.files.abilities import load_abilities
+from shadowcat.files.responses import load_responses
+from shadowcat.files.tables import Source
+
+DEFAULT_SIZE = 1000
+MOST_EXAMINEES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,20 +30,73 @@ class Simulee:
     entry: dict[str, Any] = field(default_factory=dict)  # further arguments of Design.start
 
 
-def ability_and_scores(
-    design: Design, simulee: Simulee, seed: int
-) -> tuple[Floats | None, Indices]:
-    """A score for every item, whether or not it is given, so that designs can share responses."""
-    if simulee.scores is not None:
-        return simulee.theta, simulee.scores
-    bank, rng = design.bank, stream(seed, simulee.name, "responses")
-    uniforms = rng.random(len(bank))
-    effects = rng.standard_normal(len(bank.testlets)) * np.sqrt(bank.testlet_variances)
-    theta = simulee.theta
-    if theta is None:
-        theta = design.population.sample(stream(seed, simulee.name, "ability"))
-    z = bank.model.predictors(theta)
-    if bank.has_testlet_effects:
-        z -= bank.model.total_slopes * np.append(effects, 0.0)[bank.testlets.of_item]
-    scores = (bank.model.probabilities(z).cumsum(axis=0) < uniforms).sum(axis=0)
-    return theta, np.minimum(scores, bank.model.top_scores)
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """Drawn examinees are made only when their turn comes, so they take no memory."""
+
+    n: int
+    names: list[str] | None = None
+    thetas: Floats | None = None
+    scores: Indices | None = None
+    entries: list[dict[str, Any]] | None = None
+
+    def simulees(self, numbers: range) -> list[Simulee]:
+        return [
+            Simulee(
+                self.names[number] if self.names else str(number + 1),
+                number,
+                None if self.thetas is None else self.thetas[number],
+                None if self.scores is None else self.scores[number],
+                self.entries[number] if self.entries else {},
+            )
+            for number in numbers
+        ]
+
+    def digests(self) -> dict[str, str]:
+        """The SHA-256 of what was given, as it was read."""
+        given = {"names": self.names, "entries": self.entries}
+        described = {key: repr(value).encode() for key, value in given.items() if any(value or ())}
+        for key, array in (("abilities", self.thetas), ("responses", self.scores)):
+            if array is not None:
+                described[key] = array.tobytes()
+        return {key: sha256(data).hexdigest() for key, data in described.items()}
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name}: give a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
+
+
+def enrol(
+    design: Design, n: int | None, abilities: Source | ArrayLike | None, responses: Source | None
+) -> Roster:
+    """With both tables, the abilities are those of the examinees who gave the responses."""
+    if abilities is None and responses is None:
+        return Roster(whole_number("n", DEFAULT_SIZE if n is None else n, 1, MOST_EXAMINEES))
+    thetas = scores = entries = None
+    if responses is not None:
+        recorded = load_responses(responses, design)
+        names, scores = list(recorded.names), recorded.scores
+    if abilities is not None:
+        given = load_abilities(_as_table(abilities, design), design)
+        names = list(given.names) if responses is None else names
+        rows = pd.Index(given.names).get_indexer(pd.Index(names))
+        if (rows < 0).any():
+            raise InputError(f"abilities: there is no row for examinee {names[rows.argmin()]}")
+        thetas = None if given.thetas is None else given.thetas[rows]
+        entries = [given.entries[row] for row in rows]
+    if not names:
+        raise InputError("the table of examinees has no rows")
+    n = whole_number("n", len(names) if n is None else n, 1, len(names))
+    return Roster(n, names, thetas, scores, entries)
+
+
+def _as_table(abilities: Source | ArrayLike, design: Design) -> Source:
+    if isinstance(abilities, str | PathLike | pd.DataFrame):
+        return abilities
+    columns = [f"theta{suffix}" for suffix in design.engine.reporter.suffixes]
+    try:
+        return pd.DataFrame(np.atleast_1d(np.asarray(abilities, dtype=float)), columns=columns)
+    except (TypeError, ValueError):
+        raise InputError(f"abilities: give {len(columns)} number(s) for each examinee") from None

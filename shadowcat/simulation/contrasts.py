@@ -1,0 +1,108 @@
+"""The results of several designs, side by side."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.arrays import Floats
+from shadowcat.simulation.figures.precision import truths
+from shadowcat.simulation.result import Simulation
+from shadowcat.simulation.summary import FORMAT, HEADLINE
+from shadowcat.simulation.tally import means, moments, plain, ratio
+from shadowcat.simulation.verdict import NOTE, figure
+
+EXPOSURE = ("max_rate", "unused", "overlap", "overlap_mce", "chi_square", "chi_square_mce")
+FORMS = {"length": ".1f", "length_change": ".2f", "chi_square": ".1f"}
+
+
+class DesignComparison:
+    """A column `X_change` is the difference from the first design, paired by examinee."""
+
+    def __init__(
+        self, simulations: dict[str, Simulation], varied: dict[str, dict[str, Any]]
+    ) -> None:
+        self.simulations, self.varied = simulations, varied
+        self.valid = all(simulation.valid for simulation in simulations.values())
+        first = next(iter(simulations.values()))
+        self.n, self.seed = first.n, first.seed
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        rows, baseline = [], None
+        for name, simulation in self.simulations.items():
+            outcomes = _outcomes(simulation)
+            baseline = baseline or outcomes
+            row = {"design": name, **plain(self.varied[name]), **_figures(simulation)}
+            rows.append(row | _changes(outcomes, baseline))
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        return {
+            "format": FORMAT,
+            "kind": "design comparison",
+            "examinees": self.n,
+            "seed": self.seed,
+            "table": plain(self.table),
+            "designs": {name: simulation.summary for name, simulation in self.simulations.items()},
+        }
+
+    def __repr__(self) -> str:
+        return f"{self._title}\n{self._shown().to_string()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._title}</p>{self._shown().to_html()}"
+
+    @property
+    def _title(self) -> str:
+        return f"{self.n:,} examinees, seed {self.seed}. {NOTE} Changes are from the first design."
+
+    def _shown(self) -> pd.DataFrame:
+        """A column for each design, as there are fewer of those than figures."""
+        hidden = {"design", *next(iter(self.varied.values()))}
+        table = self.table.dropna(axis="columns", how="all")
+        names = [name for name in table if name not in hidden and not str(name).endswith("_mce")]
+        forms = {n: ".0f" if table[n].dtype == int else FORMS.get(str(n), ".3f") for n in names}
+        columns = {
+            row["design"]: {name: figure(row, str(name), form) for name, form in forms.items()}
+            for row in self.summary["table"]
+        }
+        return pd.DataFrame(columns)
+
+
+def _figures(simulation: Simulation) -> dict[str, Any]:
+    summary = simulation.summary
+    figures = {name: summary[name] for name in HEADLINE}
+    figures |= {"length": summary["length"]["mean"], "length_mce": summary["length"]["mean_mce"]}
+    if decisions := summary["classification"]:
+        figures |= {name: value for name, value in decisions[-1].items() if name != "axis"}
+    figures |= {name: summary["exposure"][name] for name in EXPOSURE}
+    return {
+        "broken": summary["audit"]["tests_with_broken_rules"],
+        **{name: np.nan if value is None else value for name, value in figures.items()},
+        "fallbacks": summary["solver"]["fallbacks"],
+    }
+
+
+def _outcomes(simulation: Simulation) -> dict[str, Floats]:
+    """For each examinee, what the changes are computed from."""
+    design, examinees = simulation.design, simulation.read("examinees")
+    estimates = examinees[[f"theta{suffix}" for suffix in design.engine.reporter.suffixes]]
+    errors = estimates.to_numpy(float) - truths(design, examinees)
+    outcomes = {"rmse": (errors**2).mean(axis=1), "length": examinees["length"].to_numpy(float)}
+    if (classifier := design.engine.classifier) and simulation.has_truth:
+        last = list(classifier.cuts)[-1].suffix
+        right = examinees[f"level{last}"] == examinees[f"true_level{last}"]
+        outcomes["accuracy"] = right.to_numpy(float)
+    # The mean of these is the RMSE, and their spread gives its error by the delta method.
+    rmse = np.sqrt(outcomes["rmse"].mean())
+    return outcomes | {"rmse": (rmse + ratio(outcomes["rmse"], rmse)) / 2}
+
+
+def _changes(outcomes: dict[str, Floats], baseline: dict[str, Floats]) -> dict[str, float]:
+    changes = {f"{k}_change": v - baseline[k] for k, v in outcomes.items() if k in baseline}
+    columns = means(changes, moments(list(changes.values()))[..., 0])
+    return {name: float(value) for name, value in columns.items()}

@@ -1,0 +1,128 @@
+"""Several designs on the same examinees and responses."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from itertools import product
+from math import prod
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from shadowcat.design import Design
+from shadowcat.errors import InputError, ShadowcatError, did_you_mean
+from shadowcat.files.output import claim, write_json
+from shadowcat.files.tables import Source, write_table
+from shadowcat.settings import Extent, Settings
+from shadowcat.simulation.contrasts import DesignComparison
+from shadowcat.simulation.run import Execution, prepare
+
+MOST_DESIGNS = 200
+FILES = ("designs.csv", "summary.json", "report.html")
+
+Grid = Mapping[str, Iterable[Any]]
+
+
+def compare_designs(
+    designs: Mapping[str, Design] | Design,
+    n: int | None = None,
+    seed: int = 0,
+    *,
+    grid: Grid | None = None,
+    abilities: Source | ArrayLike | None = None,
+    responses: Source | None = None,
+    jobs: int = 1,
+    cluster: Any = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> DesignComparison:
+    """Simulate each design under each combination in `grid`, such as {"stopping.se": [0.3, 0.4]}.
+
+    A design with no [population] of its own takes the first design's examinees. The other
+    arguments are those of `simulate`; each design has a folder within `out`.
+    """
+    how = Execution(jobs, cluster, resume, overwrite)
+    variants = _variants({"": designs} if isinstance(designs, Design) else designs, grid or {})
+    first, plans = next(iter(variants.values()))[0], {}
+    for name, (design, _) in variants.items():
+        with _naming(name):
+            if design.bank.dimensions != first.bank.dimensions:
+                raise InputError("its abilities have other dimensions than the first design's")
+            population = (design if design.settings.population else first).population
+            plans[name] = prepare(design, n, seed, abilities, responses, population)
+    folders = {} if out is None else _folders(Path(out), list(plans), how)
+    simulations = {}
+    for place, (name, plan) in enumerate(plans.items()):
+        tell = progress and partial(_overall, progress, place, len(plans))
+        with _naming(name):
+            simulations[name] = how.run(*plan, folders.get(name), tell)
+    result = DesignComparison(simulations, {name: v[1] for name, v in variants.items()})
+    if out is not None:
+        write_table(result.table, Path(out, "designs.csv"))
+        write_json(result.summary, Path(out, "summary.json"))
+    return result
+
+
+def _variants(
+    designs: Mapping[str, Design], grid: Grid
+) -> dict[str, tuple[Design, dict[str, Any]]]:
+    """Each design under each combination, by name, with the settings that were varied."""
+    if not isinstance(designs, Mapping) or not designs:
+        raise InputError("give a design, or a dictionary of designs by name")
+    for key, given in grid.items():
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError(f"{key}: give a list of the values to try")
+    values = [list(given) for given in grid.values()]
+    if not 0 < (count := len(designs) * prod(map(len, values))) <= MOST_DESIGNS:
+        raise InputError(f"that makes {count:,} designs; give from 1 to {MOST_DESIGNS}")
+    variants = {}
+    for (base, design), *chosen in product(designs.items(), *values):
+        varied = dict(zip(grid, chosen, strict=True))
+        parts = [str(base), *(f"{key}={value}" for key, value in varied.items())]
+        if (name := ", ".join(filter(None, parts)) or "design") in variants:
+            raise InputError(f"{name}: this is listed twice")
+        with _naming(name):
+            variants[name] = (design.replace(**_changes(varied)) if varied else design), varied
+    return variants
+
+
+def _changes(varied: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a design file as arguments of `Design.replace`."""
+    known = [*Settings.model_fields, *Extent.model_fields]
+    changes: dict[str, Any] = {}
+    for dotted, value in varied.items():
+        section, _, key = dotted.removeprefix("blueprint.").partition(".")
+        if section not in known:
+            raise InputError(f"{dotted} cannot be varied{did_you_mean(section, known)}")
+        if section in changes and not (key and isinstance(changes[section], dict)):
+            raise InputError(f"{dotted}: vary either {section} or its keys")
+        changes[section] = {**changes.get(section, {}), key: value} if key else value
+    # No cap means no exposure control, which is what a cap is most often compared with.
+    return changes | ({"exposure": None} if varied.get("exposure.max_rate", 1) is None else {})
+
+
+def _folders(out: Path, names: list[str], how: Execution) -> dict[str, Path]:
+    slugs = [re.sub(r"[^\w.=]+", "-", name)[:60].strip("-.") for name in names]
+    folders = [f"{place}-{slug}" for place, slug in enumerate(slugs, 1)]
+    resuming = how.resume and (out / folders[0]).exists()
+    claim(out, [*FILES, *folders], how.overwrite or resuming)
+    for name in FILES:
+        (out / name).unlink(missing_ok=True)
+    return {name: out / folder for name, folder in zip(names, folders, strict=True)}
+
+
+def _overall(tell: Callable[[int, int], object], place: int, count: int, done: int, n: int) -> None:
+    tell(place * n + done, count * n)
+
+
+@contextmanager
+def _naming(design: str) -> Iterator[None]:
+    try:
+        yield
+    except ShadowcatError as error:
+        raise type(error)(*(f"{design}: {fault}" for fault in error.args)) from None

@@ -1,0 +1,125 @@
+"""A finished simulation. All but `examinees` and `steps` come from totals of a fixed size."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from shadowcat.diagnosis import forced_above_cap
+from shadowcat.exposure import Usage
+from shadowcat.simulation.block import Trace
+from shadowcat.simulation.figures import battery, classification, course, exposure, precision, rules
+from shadowcat.simulation.simulees import Roster
+from shadowcat.simulation.stores import Store
+from shadowcat.simulation.study import Study
+from shadowcat.simulation.summary import summarise
+from shadowcat.simulation.verdict import as_html, as_text, verdict
+
+
+class Simulation:
+    """A column `X_mce` is the Monte Carlo error of `X`. A table that does not apply is empty."""
+
+    def __init__(self, study: Study, roster: Roster, store: Store) -> None:
+        progress = store.progress
+        assert progress.trace is not None
+        self.design, self.seed, self.n = study.design, study.seed, progress.done
+        self.inputs = roster.digests()
+        self.trace: Trace = progress.trace
+        self.has_truth = self.trace.true_theta is not None
+        self.usage: Usage | None = progress.usage
+        self.tally = progress.tally
+        self.seconds = float(self.tally.sums["seconds"])  # of processor time, in the tests alone
+        self.valid = not self.tally.sums["broken"]  # no test breaks a hard rule
+        self.read = store.read  # a table by name, without keeping it
+        self._edges = study.edges
+
+    @cached_property
+    def examinees(self) -> pd.DataFrame:
+        return self.read("examinees")
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        return self.read("steps")
+
+    @cached_property
+    def precision(self) -> pd.DataFrame:
+        return precision.overall(self.tally, self.design)
+
+    @cached_property
+    def by_ability(self) -> pd.DataFrame:
+        return precision.by_ability(self.tally, self.design, self._edges)
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        return rules.table(self.tally, self.design, self.n)
+
+    @cached_property
+    def exposure(self) -> pd.DataFrame:
+        return exposure.items(self.tally, self.design, self._forced)
+
+    @cached_property
+    def testlet_exposure(self) -> pd.DataFrame:
+        forced = [
+            name.removeprefix("testlet ") for name in self._forced - set(self.design.bank.ids)
+        ]
+        return exposure.testlets(self.tally, self.design, forced)
+
+    @cached_property
+    def segment_exposure(self) -> pd.DataFrame:
+        return exposure.segments(self.usage, self.design)
+
+    @cached_property
+    def field_test(self) -> pd.DataFrame:
+        return self.tally.shares("item", self.n)
+
+    @cached_property
+    def lengths(self) -> pd.DataFrame:
+        return course.lengths(self.tally)
+
+    @cached_property
+    def reasons(self) -> pd.DataFrame:
+        return self.tally.shares("reason")
+
+    @cached_property
+    def solved(self) -> pd.DataFrame:
+        return self.tally.shares("solved")
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self.tally.shares("event", self.tally.counts["solved"].total())
+
+    @cached_property
+    def classification(self) -> pd.DataFrame:
+        return classification.decisions(self.tally, self.design)
+
+    @cached_property
+    def classification_table(self) -> pd.DataFrame:
+        return classification.levels(self.tally, self.design)
+
+    @cached_property
+    def paths(self) -> pd.DataFrame:
+        return self.tally.shares("path")
+
+    @cached_property
+    def subtest_order(self) -> pd.DataFrame:
+        return battery.order(self.tally, self.design, self.n)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json."""
+        return summarise(self)
+
+    @property
+    def verdict(self) -> dict[str, str]:
+        """A heading and a plain sentence for each question that a committee asks."""
+        return verdict(self.summary)
+
+    @cached_property
+    def _forced(self) -> set[str]:
+        return set(forced_above_cap(self.design))
+
+    def __repr__(self) -> str:
+        return as_text(f"{self.n:,} examinees, seed {self.seed}", self.verdict)
+
+    def _repr_html_(self) -> str:
+        return as_html(f"{self.n:,} examinees, seed {self.seed}", self.verdict)

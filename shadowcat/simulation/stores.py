@@ -1,0 +1,112 @@
+"""Where finished tests are kept: in memory, or in a folder from which a run can resume."""
+
+import os
+from pathlib import Path
+from time import monotonic
+from typing import Protocol
+
+import pandas as pd
+
+from shadowcat.errors import InputError
+from shadowcat.files.output import claim
+from shadowcat.files.tables import read_output, write_table
+from shadowcat.simulation.block import Block
+from shadowcat.simulation.progress import Progress
+
+TABLES = ("examinees", "steps")
+CHECKPOINT = "checkpoint.npz"
+FILES = ("examinees.csv", "steps.csv", "summary.json", "exposure.json", "report.html", CHECKPOINT)
+SAVE_SECONDS = 1.0  # a crash loses no more than this, and the blocks that were under way
+
+
+class Store(Protocol):
+    progress: Progress
+
+    def add(self, block: Block) -> None: ...
+
+    def close(self) -> None: ...
+
+    def read(self, table: str) -> pd.DataFrame: ...
+
+
+class Memory:
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self._parts: dict[str, list[pd.DataFrame]] = {table: [] for table in TABLES}
+
+    def add(self, block: Block) -> None:
+        for table, parts in self._parts.items():
+            parts.append(getattr(block, table))
+        self.progress.add(block)
+
+    def close(self) -> None:
+        self._parts = {k: [pd.concat(v, ignore_index=True)] for k, v in self._parts.items() if v}
+
+    def read(self, table: str) -> pd.DataFrame:
+        return self._parts[table][0]
+
+
+class Folder:
+    """The tables only grow. The checkpoint says how much of them counts."""
+
+    def __init__(self, path: Path, fresh: Progress, resume: bool, overwrite: bool) -> None:
+        self.path, self._saved_at, self._midway = path, -float("inf"), False
+        if resume and (path / CHECKPOINT).exists():
+            self.progress = self._resumed(fresh)
+        else:
+            claim(path, FILES, overwrite)
+            for name in reversed(FILES):
+                (path / name).unlink(missing_ok=True)
+            self.progress = fresh
+            self._save()
+        self._trim(self.progress)
+
+    def add(self, block: Block) -> None:
+        self._midway = True
+        for table in TABLES:
+            file = self._file(table)
+            write_table(getattr(block, table), file, append=self.progress.done > 0)
+            self.progress.sizes[table] = file.stat().st_size
+        self.progress.add(block)
+        self._midway = False
+        if monotonic() - self._saved_at > SAVE_SECONDS:
+            self._save()
+
+    def close(self) -> None:
+        """Leave whole tests only, wherever the run was cut off."""
+        if self._midway:
+            self._trim(Progress.load(self.path / CHECKPOINT))
+        elif self.progress.done:
+            self._save()
+        else:
+            (self.path / CHECKPOINT).unlink()
+
+    def read(self, table: str) -> pd.DataFrame:
+        return read_output(self._file(table))
+
+    def _file(self, table: str) -> Path:
+        return self.path / f"{table}.csv"
+
+    def _save(self) -> None:
+        self.progress.save(self.path / CHECKPOINT)
+        self._saved_at = monotonic() if self.progress.done else self._saved_at
+
+    def _resumed(self, fresh: Progress) -> Progress:
+        saved = Progress.load(self.path / CHECKPOINT)
+        keys = fresh.run | saved.run
+        if changed := [key for key in keys if saved.run.get(key) != fresh.run.get(key)]:
+            raise InputError(
+                f"{self.path}: the run there cannot resume, for it differs in its "
+                f"{', '.join(changed)}; it had n = {saved.run['n']} and seed {saved.run['seed']}"
+            )
+        for table, size in saved.sizes.items():
+            if not (file := self._file(table)).exists() or file.stat().st_size < size:
+                raise InputError(f"{file}: the run cannot resume, for rows are missing here")
+        return saved
+
+    def _trim(self, progress: Progress) -> None:
+        for table in TABLES:
+            if table in progress.sizes:
+                os.truncate(self._file(table), progress.sizes[table])
+            else:
+                self._file(table).unlink(missing_ok=True)

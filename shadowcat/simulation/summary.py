@@ -1,0 +1,86 @@
+"""The content of summary.json. It holds no timing, so equal runs give equal files."""
+
+import platform
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import shadowcat
+from shadowcat.simulation.figures import exposure
+from shadowcat.simulation.tally import means, plain
+
+if TYPE_CHECKING:
+    from shadowcat.simulation.result import Simulation
+
+FORMAT = 1
+HEADLINE = [name + part for name in ("bias", "rmse", "se", "coverage") for part in ("", "_mce")]
+MOST_PATHS = 100
+
+
+def summarise(result: "Simulation") -> dict[str, Any]:
+    counts = result.tally.counts
+    summary = {
+        "format": FORMAT,
+        "kind": "simulation",
+        "examinees": result.n,
+        "seed": result.seed,
+        "audit": {
+            "tests_with_broken_rules": int(result.tally.sums["broken"]),
+            "broken": dict(counts["broken"].most_common()),
+            "tests_with_soft_rules_given_way": int(result.tally.sums["gave_way"]),
+            "gave_way": dict(counts["gave_way"].most_common()),
+        },
+        **result.precision.iloc[0 if result.design.bank.dimensions == 1 else -1][HEADLINE],
+        "precision": result.precision,
+        "length": _length(result),
+        "exposure": _exposure(result),
+        "solver": {
+            "steps": counts["solved"].total(),
+            "solved": dict(counts["solved"].most_common()),
+            "fallbacks": counts["solved"]["fallback"],
+            "events": dict(counts["event"].most_common()),
+        },
+        "classification": result.classification,
+        "classification_table": result.classification_table,
+        "paths": result.paths.head(MOST_PATHS),
+        "subtest_order": result.subtest_order,
+        "field_test": result.field_test,
+        "by_ability": result.by_ability,
+        "rules": result.rules,
+        **_provenance(result),
+    }
+    return dict(plain(summary))
+
+
+def _length(result: "Simulation") -> dict[str, Any]:
+    lengths = result.lengths["length"]
+    return {
+        **means(["mean"], result.tally.sums["length"]),
+        "min": lengths.min(),
+        "max": lengths.max(),
+        "reasons": dict(result.tally.counts["reason"].most_common()),
+    }
+
+
+def _exposure(result: "Simulation") -> dict[str, Any]:
+    testlets = result.testlet_exposure
+    return {
+        "items": len(result.exposure),
+        **exposure.extremes(result.exposure),
+        **exposure.evenness(result.tally),
+        "testlets": exposure.extremes(testlets) if len(testlets) else None,
+        "segments": result.segment_exposure,
+    }
+
+
+def _provenance(result: "Simulation") -> dict[str, Any]:
+    design = result.design
+    bulky: Any = {"prior": {"draws"}, "exposure": {"start"}}
+    libraries = {name: version(name) for name in ("numpy", "scipy", "highspy", "pulp")}
+    versions = {"shadowcat": shadowcat.__version__, "python": platform.python_version()}
+    return {
+        "settings": design.settings.model_dump(exclude_defaults=True, exclude=bulky),
+        "fingerprint": design.fingerprint,
+        "sources": design.sources,
+        "inputs": result.inputs,
+        "versions": versions | libraries,
+    }

@@ -1,0 +1,135 @@
+"""Where blocks run: in this process, in others on this machine, or on a Dask cluster."""
+
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Protocol
+from uuid import uuid4
+
+from threadpoolctl import threadpool_limits
+
+import shadowcat
+from shadowcat.errors import InputError, ShadowcatError
+from shadowcat.exposure import Usage
+from shadowcat.simulation.block import Block, run_block
+from shadowcat.simulation.simulees import Simulee
+from shadowcat.simulation.study import Study
+
+AHEAD = 3  # blocks under way for each worker; this is what bounds the memory
+IDLE_SECONDS = 30  # local workers wait this long for a further run
+CONNECT_SECONDS = 10
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+_unpacked = threading.local()  # a Dask worker has several threads, which cannot share a solver
+
+
+class Promise(Protocol):
+    def result(self) -> Block: ...
+
+
+@dataclass(frozen=True)
+class Workers:
+    submit: Callable[[Sequence[Simulee], Usage | None], Promise]
+    count: int
+
+    def run(self, blocks: Iterable[Sequence[Simulee]], usage: Usage | None) -> Iterator[Block]:
+        """The results in the order of the blocks, whichever worker is first."""
+        waiting: deque[Promise] = deque()
+        for simulees in blocks:
+            waiting.append(self.submit(simulees, usage))
+            if len(waiting) >= AHEAD * self.count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def hire(study: Study, jobs: int, cluster: Any) -> AbstractContextManager[Workers]:
+    if cluster is not None:
+        return _on_cluster(study, cluster)
+    return _here(study) if jobs == 1 else _on_this_machine(study, jobs)
+
+
+@dataclass(frozen=True)
+class _Later:
+    result: Callable[[], Block]
+
+
+@contextmanager
+def _here(study: Study) -> Iterator[Workers]:
+    with threadpool_limits(1):  # as in a worker: more threads would add up in another order
+        yield Workers(lambda *task: _Later(partial(run_block, study, *task)), 1)
+
+
+@contextmanager
+def _on_this_machine(study: Study, jobs: int) -> Iterator[Workers]:
+    """Unlike the standard pool, loky's does not run the user's script again in each worker."""
+    import loky
+
+    pool = loky.get_reusable_executor(
+        jobs, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_leave_ctrl_c_to_parent
+    )
+    with TemporaryDirectory(prefix="shadowcat-") as folder:
+        (parcel := Path(folder, "study")).write_bytes(_packed(study))
+        try:
+            yield Workers(partial(pool.submit, _work, _label(), parcel), jobs)
+        except BaseException as error:
+            pool.shutdown(kill_workers=True)
+            if isinstance(error, loky.BrokenProcessPool):
+                raise ShadowcatError(f"a worker was lost. {error}") from error
+            raise
+
+
+@contextmanager
+def _on_cluster(study: Study, cluster: Any) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError("a cluster needs Dask: pip install distributed") from None
+    with ExitStack() as stack:
+        client = cluster
+        if not isinstance(cluster, Client):
+            try:
+                client = Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+            except (OSError, TypeError, ValueError) as error:
+                raise InputError(f"cluster: no Dask scheduler at {cluster}: {error}") from None
+            stack.callback(client.close)
+        # Scattered data would die with its worker, whereas the result of a task is made again.
+        parcel = client.submit(bytes, _packed(study), pure=False)
+        submit = partial(client.submit, _work, _label(), parcel, pure=False)
+        try:
+            yield Workers(submit, max(sum(client.nthreads().values()), 4))
+        except KilledWorker as error:
+            raise ShadowcatError(f"workers were lost again and again. {error}") from error
+
+
+def _packed(study: Study) -> bytes:
+    """By value where need be, so that a criterion can be defined in a script or a notebook."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(study))
+
+
+def _label() -> tuple[str, str]:
+    return shadowcat.__version__, uuid4().hex
+
+
+def _leave_ctrl_c_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _work(
+    label: tuple[str, str], parcel: bytes | Path, simulees: Sequence[Simulee], usage: Usage | None
+) -> Block:
+    if getattr(_unpacked, "label", None) != label:
+        if label[0] != shadowcat.__version__:
+            raise InputError(f"a worker has shadowcat {shadowcat.__version__}, not {label[0]}")
+        study = pickle.loads(parcel.read_bytes() if isinstance(parcel, Path) else parcel)
+        _unpacked.study, _unpacked.label = study, label
+    return run_block(_unpacked.study, simulees, usage)
