@@ -1,0 +1,148 @@
+"""One stored test in words, step by step, from what was recorded when each item was chosen."""
+
+import json
+from collections.abc import Iterable, Iterator
+from textwrap import fill
+
+import numpy as np
+
+from shadowcat.design import Design
+from shadowcat.errors import InputError
+from shadowcat.service import names
+from shadowcat.service.refusals import NotFoundError
+from shadowcat.service.store import Record, Store
+from shadowcat.session import State, Turn
+from shadowcat.session.state import unpack
+
+WIDTH, MARGIN = 100, 15
+
+
+def find_test(store: Store, name: str) -> Record:
+    """By its session's ID, or by its name in an export."""
+    if names.ID.fullmatch(name) and (record := store.read(name)):
+        return record
+    for record in store.attempts(names.examinee_in(name)):
+        if name in (
+            names.label(record.examinee, record.attempt),
+            f"{record.examinee}#{record.attempt}",
+        ):
+            return record
+    raise NotFoundError(f"{store.database.name} has no session or exported name {name!r}")
+
+
+def explain(design: Design, store: Store, record: Record) -> Iterator[str]:
+    if record.design != design.fingerprint:
+        sources = store.designs()[record.design].sources
+        raise InputError(
+            f"this test was taken under design {record.design[:12]}, not "
+            f"{design.fingerprint[:12]}: explain it with the design that was served",
+            *(f"  {file} had the SHA-256 {digest}" for file, digest in sources.items()),
+        )
+    state = record.state
+    yield from _heading(design, store, record)
+    first = design.engine.posterior_for(state.admission)
+    theta, se, previous = first.theta, first.se, None
+    for position, (turn, time) in enumerate(zip(state.turns, store.times(record), strict=False), 1):
+        yield f"\n{position}. {turn.item}, given {time}"
+        yield _line("estimate", _estimate(theta, se))
+        yield from _choice(design, state, turn, previous, theta)
+        if turn.score is None:
+            yield _line("score", "not answered")
+        else:
+            yield _line("score", f"{turn.score}, and then {_estimate(turn.theta, turn.se)}")
+            theta, se = turn.theta, turn.se
+        previous = design.bank.index.get(turn.item, previous)
+    yield from _ending(record)
+
+
+def _heading(design: Design, store: Store, record: Record) -> Iterator[str]:
+    state, admission = record.state, record.state.admission
+    others = [r for r in store.attempts(record.examinee) if r.id != record.id]
+    yield f"Examinee {record.examinee}, attempt {record.attempt}, session {record.id}"
+    facts = {
+        "design": record.design,
+        "criterion": design.engine.criterion_name,
+        "other tests": ", ".join(names.label(r.examinee, r.attempt) for r in others),
+        "own prior": admission.prior.model_dump_json(exclude_none=True) if admission.prior else "",
+        "seen before": ", ".join(admission.seen),
+        "excluded": ", ".join(admission.excluded),
+        "withdrawn": ", ".join(state.withdrawn),
+    }
+    yield from (_line(name, fact) for name, fact in facts.items() if fact)
+
+
+def _choice(
+    design: Design, state: State, turn: Turn, previous: int | None, theta: tuple[float, ...]
+) -> Iterator[str]:
+    if turn.item not in design.bank.index:
+        yield _line("why", "a field-test item was due; its score does not count")
+        return
+    ranked = sorted(turn.shadow.items(), key=lambda pair: -pair[1])
+    gains = ", ".join(f"{item}={gain:.3g}" for item, gain in ranked)
+    yield _line("shadow test", f"the items given, and with their gains: {gains}")
+    yield _line("solved", ", ".join(filter(None, (turn.path, turn.event))))
+    yield _line("why", "; ".join(_reasons(design, turn, previous)))
+    if control := design.engine.exposure:
+        table = unpack(state.admission.ineligible, len(control.edges) + 1)
+        ineligible = table[control.segment(theta), : len(design.bank)]
+        barred = f"{np.count_nonzero(ineligible)} of {len(ineligible)} items were ineligible"
+        needed = ineligible[design.bank.index[turn.item]]
+        yield _line("exposure", barred + (", this one too, but it was needed" if needed else ""))
+
+
+def _reasons(design: Design, turn: Turn, previous: int | None) -> Iterator[str]:
+    """What ruled out each item of the shadow test that had a greater gain."""
+    row, levels = design.bank.index[turn.item], design.blueprint.levels
+    better = [
+        design.bank.index[i] for i, gain in turn.shadow.items() if gain > turn.shadow[turn.item]
+    ]
+    if not better:
+        yield "it has the greatest gain in the shadow test"
+        return
+    yield f"{len(better)} item(s) had a greater gain"
+    best_of, stayed = design.settings.selection.best_of, previous is not None
+    lost = "a lower gain per item" + (", or lost the draw" if best_of > 1 else "")
+    for level in levels:
+        alike = [item for item in better if level.labels[item] == level.labels[row]]
+        stayed = stayed and level.labels[previous] == level.labels[row]
+        if waiting := len(better) - len(alike):
+            group = level.rule.removesuffix("s")
+            if level.ranked:
+                yield f"{waiting} must come later by the order of {_order_name(level.rule)}"
+            elif stayed:
+                yield f"{waiting} had to wait until the open {group} was finished"
+            else:
+                yield f"{waiting} had to wait, since their {group}s had {lost}"
+        better = alike
+    if better:
+        yield f"among the items allowed, it was drawn from the best {best_of}"
+
+
+def _order_name(rule: str) -> str:
+    return f"the {rule}" if rule in ("strata", "subpools") else f"rule {rule}"
+
+
+def _ending(record: Record) -> Iterator[str]:
+    if not record.result:
+        yield "\nThe test is under way."
+        return
+    result = json.loads(record.result)
+    yield f"\nFinished {record.finished}"
+    yield _line("reason", result["reason"])
+    columns = [f"{name} {_numbers([value])}" for name, value in result["columns"].items()]
+    yield _line("result", ", ".join(columns))
+    if result["given_way"]:
+        yield _line("gave way", ", ".join(f"{k} by {v:g}" for k, v in result["given_way"].items()))
+
+
+def _estimate(theta: tuple[float, ...], se: tuple[float, ...]) -> str:
+    return f"theta {_numbers(theta)} (se {_numbers(se)})"
+
+
+def _numbers(values: Iterable[object]) -> str:
+    return ", ".join(f"{v:.3f}" if isinstance(v, float) else str(v) for v in values)
+
+
+def _line(name: str, text: str) -> str:
+    first, rest = f"  {name}".ljust(MARGIN), " " * MARGIN
+    return fill(text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)

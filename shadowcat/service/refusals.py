@@ -1,0 +1,15 @@
+"""Requests that are well formed but cannot be met. None of them changes anything."""
+
+from shadowcat.errors import InputError, ShadowcatError
+
+
+class NotFoundError(InputError):
+    """No stored test, or withdrawal, has that name."""
+
+
+class ConflictError(InputError):
+    """The request contradicts what is stored."""
+
+
+class StorageError(ShadowcatError):
+    """The database failed. The request may or may not have been stored, and is safe to repeat."""
