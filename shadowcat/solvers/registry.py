@@ -1,23 +1,94 @@
 """Solvers by name."""
 
 from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import pulp
 
 from shadowcat import settings
-from shadowcat.solvers.base import Solver
+from shadowcat.errors import InputError
+from shadowcat.solvers.base import Solver, Step
+from shadowcat.solvers.drivers import Driver, driver_of
 from shadowcat.solvers.fast import FastHighs
 from shadowcat.solvers.mip import MipHighs
-from shadowcat.solvers.plain import ColdHighs
-from shadowcat.solvers.program import Program
+from shadowcat.solvers.plain import ColdHighs, PulpSolver
+from shadowcat.solvers.program import Program, ProgramBuilder, Row
 
 SOLVERS: dict[str, Callable[[Program, float, float], Solver]] = {
     "highs": FastHighs,
     "highs-cold": ColdHighs,
 }
 
+# Short names, each for the first of these PuLP solvers that is installed.
+FAMILIES = {
+    "cbc": ("COIN_CMD", "PULP_CBC_CMD"),
+    "scip": ("SCIP_PY", "SCIP_CMD"),
+    "glpk": ("GLPK_CMD",),
+    "cplex": ("CPLEX_PY", "CPLEX_CMD"),
+}
+
+INSTALLATION = {
+    "COIN_CMD": "put cbc on the PATH: `apt install coinor-cbc` or `brew install cbc`",
+    "SCIP_PY": "run `pip install pyscipopt`",
+    "GLPK_CMD": "put glpsol on the PATH: `apt install glpk-utils` or `brew install glpk`",
+    "GUROBI": "run `pip install gurobipy`, and get a licence",
+    "CPLEX_PY": "run `pip install cplex`, and get a licence",
+    "XPRESS_PY": "run `pip install xpress`, and get a licence",
+    "MOSEK": "run `pip install mosek`, and get a licence",
+    "COPT": "run `pip install coptpy`, and get a licence",
+    "CPSAT": "run `pip install ortools`",
+}
+ANY_INSTALLATION = (
+    "follow its maker's instructions and \"How to configure a solver\" in PuLP's manual"
+)
+
 
 def make_solver(program: Program, options: settings.Solver, warm: bool = True) -> Solver:
     """`warm` says that many similar steps will follow, which is what the fast path is for."""
-    solver = settings.look_up(SOLVERS, options.name, "solver.name")
+    if options.name not in SOLVERS:
+        driver = installed_driver(options.name)
+        return PulpSolver(program, options.gap, options.time_limit, driver, interruptible=not warm)
+    solver = SOLVERS[options.name]
     if solver is FastHighs and not warm:
         solver = MipHighs
     return solver(program, options.gap, options.time_limit)
+
+
+def require_solver(name: str) -> None:
+    """Refuse a solver that is unknown, or that cannot be used here."""
+    if name not in SOLVERS:
+        installed_driver(name)
+
+
+def is_installed(name: str) -> bool:
+    try:
+        require_solver(name)
+    except InputError:
+        return False
+    return True
+
+
+@cache
+def installed_driver(name: str) -> Driver:
+    known = pulp.listSolvers()
+    choices = dict.fromkeys(SOLVERS, ()) | FAMILIES | {each.lower(): (each,) for each in known}
+    candidates = settings.look_up(choices, name, "solver.name")
+    for driver in (driver_of(each) for each in candidates if each in known):
+        if driver.solver().available():
+            _try_out(driver, name)
+            return driver
+    advice = INSTALLATION.get(candidates[0], ANY_INSTALLATION)
+    raise InputError(f"solver.name: {name} is not installed. To install it, {advice}")
+
+
+def _try_out(driver: Driver, name: str) -> None:
+    """Without this, a lapsed licence would show only as a fault at every step."""
+    builder = ProgramBuilder()
+    builder.add_rows([Row.of("trial", builder.add_columns(2), 2.0, upper=3)])
+    program = builder.build()
+    solver = PulpSolver(program, 0.0, 60.0, driver)
+    values = solver.solve(Step(np.array([1.0, 2.0]), program.lower, program.upper)).values
+    if values is None or values.tolist() != [0, 1]:
+        cause = f" ({solver.error})" if solver.error else ""
+        raise InputError(f"solver.name: {name} fails on a small integer program{cause}")
