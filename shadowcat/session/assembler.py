@@ -60,14 +60,15 @@ class Assembler:
     def assemble(
         self,
         gains: Floats,
-        bounds: tuple[Floats, Floats],
         last: Floats,
-        reluctance: Floats | None,
         shortest: bool,
+        lower: Floats,
+        upper: Floats,
+        reluctance: Floats | None = None,
     ) -> Shadow:
         """The best valid test. If the solver fails or runs out of time, `last` is still valid."""
         gains = self._padded(gains)
-        step = Step(gains, *bounds, self._penalties(gains, reluctance, shortest), last)
+        step = Step(gains, lower, upper, self._penalties(gains, reluctance, shortest), last)
         with self._lock:
             outcome = self.solver.solve(step)
         event = None if outcome.status is Status.OPTIMAL else outcome.status.value
@@ -75,7 +76,7 @@ class Assembler:
         if values is None or (event and step.costs @ values < step.costs @ last):
             values, path = last, "fallback"
             event = Status.TIME_LIMIT if outcome.status is Status.TIME_LIMIT else Status.FAULT
-        unused: Indices = (values > bounds[0])[: self.items].nonzero()[0]
+        unused: Indices = (values > lower)[: self.items].nonzero()[0]
         worth = dict(zip(unused.tolist(), gains[unused].tolist(), strict=True))
         return Shadow(values, worth, path, event and str(event))
 

@@ -24,9 +24,9 @@ class Engine:
         self.blueprint, self.settings = blueprint, settings
         self.bank = bank = blueprint.bank
         _refuse_contradictions(blueprint, settings)
-        self.scorer = Scorer(
-            bank, Population.of(settings.prior, bank.dimensions, "prior"), settings.scoring
-        )
+        prior = Population.of(settings.prior, bank.dimensions, "prior")
+        lengths = settings.battery.length if settings.battery else ()
+        self.scorer = Scorer(bank, prior, settings.scoring, lengths)
         self.classifier = (
             Classifier(bank, settings.classification) if settings.classification else None
         )
@@ -80,13 +80,8 @@ class Engine:
 
     def is_typical(self, admission: Admission) -> bool:
         """Whether an examinee's programs follow from the responses alone."""
-        own = (admission.prior, admission.start, admission.seen, admission.excluded, self.exposure)
-        random = self._draws_start or self.criterion_name in PERSONAL
-        return not (
-            any(own)
-            or random
-            or "mcmc" in (self.settings.scoring.method, self.settings.scoring.interim)
-        )
+        own = admission.prior or admission.start or admission.excluded
+        return not (own or self._draws_start or self.criterion_name in PERSONAL)
 
     @property
     def _draws_start(self) -> bool:

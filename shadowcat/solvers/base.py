@@ -52,6 +52,7 @@ class Outcome:
     values: Floats | None = None
     path: str = "mip"  # how it was solved
     bound: float | None = None  # no solution is better than this
+    reduced_costs: Floats | None = None  # of a relaxation
 
 
 class Solver(ABC):

@@ -1,6 +1,7 @@
 """HiGHS through its array interface, on the model that PuLP loaded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,9 +9,9 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from shadowcat.arrays import Floats
+from shadowcat.arrays import Floats, Indices
 from shadowcat.solvers.base import Outcome, Status
-from shadowcat.solvers.program import Program
+from shadowcat.solvers.program import Program, for_products
 from shadowcat.solvers.statement import Statement
 
 STATUSES = {
@@ -29,6 +30,22 @@ class Loaded:
     matrix: sparse.csc_array
     lower: Floats
     upper: Floats
+
+    @cached_property
+    def by_rows(self) -> sparse.csr_array:
+        return self.matrix.tocsr()
+
+    @cached_property
+    def product(self) -> Any:
+        return for_products(self.by_rows)
+
+    @cached_property
+    def transposed(self) -> Any:
+        return for_products(self.matrix.T)
+
+    def columns(self, columns: Indices) -> Floats:
+        dense = isinstance(self.product, np.ndarray)
+        return np.asarray(self.product[:, columns] if dense else self.matrix[:, columns].toarray())
 
 
 _loaded: WeakKeyDictionary[Program, Loaded] = WeakKeyDictionary()

@@ -27,12 +27,18 @@ def relax(program: Program, step: Step, time_limit: float = np.inf) -> Outcome:
     highs.run()
     if (status := status_of(highs)) is not Status.OPTIMAL:
         return Outcome(status, path="relaxation")
-    values = np.array(highs.getSolution().col_value)
-    return Outcome(status, values, "relaxation", highs.getObjectiveValue())
+    solution = highs.getSolution()
+    values, reduced_costs = np.array(solution.col_value), np.array(solution.col_dual)
+    return Outcome(status, values, "relaxation", highs.getObjectiveValue(), reduced_costs)
 
 
 def solve_mip(
-    program: Program, step: Step, gap: float, time_limit: float, interruptible: bool = False
+    program: Program,
+    step: Step,
+    gap: float,
+    time_limit: float,
+    interruptible: bool = False,
+    **options: object,
 ) -> Outcome:
     """Solve for the columns that the step's bounds leave free."""
     free: Mask = step.lower < step.upper
@@ -43,7 +49,7 @@ def solve_mip(
         return Outcome(Status.INFEASIBLE)
     relative, absolute = step.gaps(gap)
     limits = {"mip_rel_gap": relative, "mip_abs_gap": absolute, "time_limit": max(time_limit, 0.0)}
-    highs = _model(program, step, free, **limits)
+    highs = _model(program, step, free, **limits, **options)
     columns = np.arange(free.sum(), dtype=np.int32)
     highs.changeColsIntegrality(len(columns), columns, program.integer[free].astype(np.uint8))
     if step.incumbent is not None:

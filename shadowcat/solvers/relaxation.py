@@ -1,90 +1,125 @@
-"""The linear relaxation, kept warm in HiGHS on a working set of columns."""
+"""The linear relaxation, kept warm in HiGHS on a working set of rows and columns."""
 
+import highspy
 import numpy as np
 
 from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.solvers.base import Status
-from shadowcat.solvers.highs import add_columns, add_rows, loaded, new_highs, status_of
-from shadowcat.solvers.program import Program, for_products
+from shadowcat.solvers.highs import STATUSES, loaded, new_highs
+from shadowcat.solvers.program import Program
+from shadowcat.solvers.working_set import WorkingSet
 
 DUAL_TOLERANCE = 1e-9
-SMALLEST_SET = 400
-ENTERING = 40
+PRIMAL_TOLERANCE = 1e-7
+MOST_ENTERING = 60
+IDLE_STEPS = 64
+CUT_OFF = highspy.HighsModelStatus.kObjectiveBound
 
 
 class Relaxation:
-    """Columns outside the working set stand at zero, until the duals price them in."""
+    """Other columns stand at zero until the duals price them in, and other rows until they break.
+
+    HiGHS stops at a cutoff only when it minimises, so it sees the costs negated.
+    """
 
     def __init__(self, program: Program) -> None:
-        self.rows = loaded(program)
-        self.transposed = for_products(self.rows.matrix.T)
-        self.costs: Floats = np.zeros(len(program))
-        self.values: Floats = np.zeros(len(program))
-        self.objective = 0.0
-        self.clear()
-
-    def clear(self) -> None:
+        self.loaded = model = loaded(program)
+        self.columns, self.rows = WorkingSet(model.matrix), WorkingSet(model.by_rows)
         # A time limit would count every earlier run of this model, so iterations are limited.
         self.highs = new_highs(
             presolve="off",
             dual_feasibility_tolerance=DUAL_TOLERANCE,
             simplex_iteration_limit=100_000,
         )
-        add_rows(self.highs, self.rows.lower, self.rows.upper)
-        self.outside: Mask = np.ones(len(self.costs), dtype=bool)
-        self.columns: Indices = np.zeros(0, dtype=np.intp)
-        self.slots = np.zeros(0, dtype=np.int32)
+        self.highs.changeObjectiveSense(highspy.ObjSense.kMinimize)
+        self.costs: Floats = np.zeros(len(program))
+        self.values: Floats = np.zeros(len(program))
+        self.duals: Floats = np.zeros(len(model.lower))
+        self.reduced_costs = self.costs
+        self.objective = 0.0
+        self._cutoff = -np.inf
+        self._steps = 0
+        # Pricing assumes that a column outside can only rise from zero.
+        self._kept = (program.lower < 0).nonzero()[0]
+        self._admit_columns(self._kept)
+        self._admit_rows(((model.lower > 0) | (model.upper < 0)).nonzero()[0])
 
-    def begin(self, costs: Floats, needed: Mask) -> None:
-        """Take new costs, and bring in the columns that may have to be other than zero."""
+    def begin(self, costs: Floats, start: Floats) -> None:
+        """Take new costs, and bring in every column that is not zero in `start`."""
         self.costs = costs
-        if len(self.columns) > SMALLEST_SET and len(self.columns) > 6 * np.count_nonzero(needed):
-            self.clear()
-        if len(self.columns) < len(costs):
-            self._enter((needed & self.outside).nonzero()[0])
-        self.highs.changeColsCost(len(self.slots), self.slots, costs[self.columns])
+        self._steps += 1
+        if self._steps % IDLE_STEPS == 0:
+            self._release_idle()
+        columns = self.columns
+        self._admit_columns(np.logical_and(start, columns.outside).nonzero()[0])
+        self.highs.changeColsCost(columns.size, columns.slots, -costs[columns.members])
 
-    def solve(self, lower: Floats, upper: Floats) -> Status:
-        """Optimise over all columns, leaving the answer in `values` and `objective`."""
-        highs = self.highs
+    def solve(self, lower: Floats, upper: Floats, cutoff: float = -np.inf) -> Status:
+        """Optimise over the whole program. If nothing beats the cutoff, it counts as infeasible."""
+        highs, columns, rows = self.highs, self.columns, self.rows
+        if cutoff != self._cutoff:
+            self._cutoff = cutoff
+            highs.setOptionValue("objective_bound", -cutoff)
         while True:
-            columns = self.columns
-            highs.changeColsBounds(len(columns), self.slots, lower[columns], upper[columns])
+            held = columns.members
+            highs.changeColsBounds(columns.size, columns.slots, lower[held], upper[held])
             highs.run()
-            status = status_of(highs)
-            solution = highs.getSolution()
-            if len(columns) == len(self.costs):
-                break
-            waiting = self.outside & (upper > 0)
-            if status is Status.OPTIMAL:
-                self.duals = solution.row_dual
+            ending = highs.getModelStatus()
+            status = Status.INFEASIBLE if ending == CUT_OFF else STATUSES.get(ending, Status.FAULT)
+            waiting = np.logical_and(upper, columns.outside)
+            if status is Status.OPTIMAL or ending == CUT_OFF:
+                self._read_solution()
                 entering = self._priced_in(waiting)
             else:
                 entering = waiting.nonzero()[0]
-            if not len(entering):
-                break
-            self._enter(entering)
-        self.duals = solution.row_dual
-        self.values = np.zeros(len(self.costs))
-        self.values[self.columns] = solution.col_value
-        self.objective = highs.getObjectiveValue()
-        return status
+            broken = self._broken_rows() if status is Status.OPTIMAL and not rows.complete else ()
+            if not len(entering) and not len(broken):
+                return status
+            self._admit_columns(entering)
+            self._admit_rows(np.asarray(broken, dtype=np.intp))
 
-    def reduced_costs(self) -> Floats:
-        reduced: Floats = self.costs - self.transposed @ np.array(self.duals)
-        return reduced
+    def _read_solution(self) -> None:
+        solution = self.highs.getSolution()
+        self.objective = -self.highs.getObjectiveValue()
+        self.values = np.zeros(len(self.costs))
+        self.values[self.columns.members] = solution.col_value
+        self.duals = np.zeros(len(self.duals))
+        self.duals[self.rows.members] = solution.row_dual
+        self.reduced_costs = self.costs + self.loaded.transposed @ self.duals
+        if self._steps % 4 == 0:
+            self.columns.last_used[self.values != 0] = self._steps
+            self.rows.last_used[self.duals != 0] = self._steps
 
     def _priced_in(self, waiting: Mask) -> Indices:
-        reduced = self.reduced_costs()
-        entering = (waiting & (reduced > DUAL_TOLERANCE)).nonzero()[0]
-        if len(entering) > ENTERING:
-            return entering[np.argpartition(-reduced[entering], ENTERING)[:ENTERING]]
+        entering = (waiting & (self.reduced_costs > DUAL_TOLERANCE)).nonzero()[0]
+        if len(entering) > MOST_ENTERING:
+            best = np.argpartition(-self.reduced_costs[entering], MOST_ENTERING)
+            return entering[best[:MOST_ENTERING]]
         return entering
 
-    def _enter(self, columns: Indices) -> None:
-        if len(columns):
-            zeros = np.zeros(len(columns))
-            add_columns(self.highs, self.rows.matrix[:, columns], self.costs[columns], zeros, zeros)
-            self.outside[columns] = False
-            self.columns = np.concatenate([self.columns, columns])
-            self.slots = np.arange(len(self.columns), dtype=np.int32)
+    def _broken_rows(self) -> Indices:
+        model = self.loaded
+        activity = model.product @ self.values
+        excess = np.maximum(model.lower - activity, activity - model.upper)
+        return np.asarray(((excess > PRIMAL_TOLERANCE) & self.rows.outside).nonzero()[0])
+
+    def _admit_columns(self, new: Indices) -> None:
+        if len(new):
+            entries, zeros = self.columns.admit(new, self.rows, self._steps), np.zeros(len(new))
+            self.highs.addCols(len(new), -self.costs[new], zeros, zeros, *entries)
+
+    def _admit_rows(self, new: Indices) -> None:
+        if len(new):
+            entries = self.rows.admit(new, self.columns, self._steps)
+            self.highs.addRows(len(new), self.loaded.lower[new], self.loaded.upper[new], *entries)
+
+    def _release_idle(self) -> None:
+        """Only nonbasic columns and basic rows can go without spoiling the basis."""
+        status, basic = self.highs.getBasicVariables()
+        if status != highspy.HighsStatus.kOk:
+            return
+        since = self._steps - 2 * IDLE_STEPS
+        self.columns.last_used[self._kept] = self._steps
+        nonbasic = ~np.isin(self.columns.slots, basic)
+        self.highs.deleteCols(*self.columns.release(nonbasic, since))
+        self.highs.deleteRows(*self.rows.release(np.isin(-1 - self.rows.slots, basic), since))
