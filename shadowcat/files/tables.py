@@ -1,20 +1,72 @@
-"""Tables from files or DataFrames, and back."""
+"""Result tables out, and back in."""
 
+import re
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
-from shadowcat.bank import column_key
+from shadowcat.errors import InputError
+from shadowcat.files.cells import guarded, unguarded
+from shadowcat.files.reading import Source
 
-Source = str | PathLike[str] | pd.DataFrame
+__all__ = ["Source", "read_output", "write_table"]
 
-
-def read_table(source: Source) -> pd.DataFrame:
-    if not isinstance(source, pd.DataFrame):
-        source = pd.read_csv(source, dtype=str)
-    return source.rename(columns=column_key)
+CHUNK = 100_000
+NAMES = ("examinee", "item", "form")
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_table(table: pd.DataFrame, path: Path, append: bool = False) -> None:
-    table.to_csv(path, index=False, mode="a" if append else "w", header=not append)
+    """CSV in UTF-8. Numbers keep every digit, and text cannot turn into a formula."""
+    with open(path, "a" if append else "w", encoding="utf-8", newline="") as file:
+        if not file.tell():
+            file.write(",".join(map(_cell, table.columns)) + "\n")
+        for start in range(0, len(table), CHUNK):
+            columns = [_cells(column) for _, column in table.iloc[start : start + CHUNK].items()]
+            file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+
+
+def read_output(path: str | PathLike[str]) -> pd.DataFrame:
+    """A table that `write_table` wrote. Names are text, and only a blank is missing."""
+    try:
+        table = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(NAMES, str),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+            low_memory=False,
+        )
+    except ValueError as error:
+        raise InputError(f"{path}: this is not a table that shadowcat wrote ({error})") from None
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column):
+            texts = [text for text in column.unique() if isinstance(text, str)]
+            if restored := {text: unguarded(text) for text in texts if text.startswith("'")}:
+                table[name] = column.map(restored).fillna(column)
+    return table.rename(columns=unguarded)
+
+
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    if column.dtype == np.float64:
+        # This gives the digits of repr several times faster.
+        return to_json(column.tolist()).decode()[1:-1].replace("NaN", "").split(",")
+    places, values = pd.factorize(column)
+    return np.array([*map(_cell, values.tolist()), ""], dtype=object)[places].tolist()  # type: ignore[no-any-return]
+
+
+def _cell(value: object) -> str:
+    text = guarded(value) if isinstance(value, str) else str(value)
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+
+
+def read_table(source: Source) -> pd.DataFrame:
+    from shadowcat.bank import column_key
+
+    if not isinstance(source, pd.DataFrame):
+        source = pd.read_csv(source, dtype=str)
+    return source.rename(columns=column_key)

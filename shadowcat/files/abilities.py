@@ -1,0 +1,112 @@
+"""Examinees with given abilities, priors and starting points."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shadowcat.arrays import Floats
+from shadowcat.bank import column_key
+from shadowcat.design import Design
+from shadowcat.files.header import naming
+from shadowcat.files.reading import Source, read_sheet
+from shadowcat.files.responses import EXAMINEE
+from shadowcat.files.sheet import Sheet
+
+ABILITY = ("TRUE_THETA", "TRUE_ABILITY", "THETA", "ABILITY", "F", "")
+IS_HEADER = naming(*EXAMINEE, r"(TRUE[._])?(THETA|ABILITY)([._\d].*)?", r"PRIOR[._].*", "START")
+
+
+@dataclass(frozen=True, eq=False)
+class Abilities:
+    names: list[str]
+    thetas: Floats  # (examinees, dimensions)
+    entries: list[dict[str, Any]]  # keyword arguments of Design.start
+
+
+def load_abilities(source: Source, design: Design) -> Abilities:
+    sheet = read_sheet(source, IS_HEADER, "abilities")
+    who = _name_column(sheet)
+    columns = _ability_columns(sheet, design, who)
+    thetas = np.column_stack([sheet.numbers(column, required=True) for column in columns])
+    abilities = Abilities(sheet.names(who), thetas, _entries(sheet, design))
+    sheet.faults.refuse()
+    return abilities
+
+
+def load_priors(source: Source, design: Design) -> dict[str, dict[str, Any]]:
+    """The keyword arguments of `Design.start` for each examinee, from a file without abilities."""
+    sheet = read_sheet(source, IS_HEADER, "priors")
+    if not any(_columns(sheet, design, stem) for stem in ("PRIOR_MEAN", "PRIOR_SD")):
+        raise sheet.lacks("column prior_mean or prior_sd")
+    entries = dict(zip(sheet.names(_name_column(sheet)), _entries(sheet, design), strict=True))
+    sheet.faults.refuse()
+    return entries
+
+
+def _name_column(sheet: Sheet) -> int | None:
+    if sheet.width == 1:
+        return None
+    if (column := sheet.key_column(*EXAMINEE)) is not None:
+        return column
+    names = sheet.text(0)
+    is_text = np.isnan(sheet.parsed(0)).all() and len(set(names) - {""}) == len(names)
+    return 0 if is_text else None
+
+
+def _ability_columns(sheet: Sheet, design: Design, who: int | None) -> list[int]:
+    """After a replay `true_theta` is blank, and the estimates stand in for it."""
+    for stem in ABILITY:
+        columns = _columns(sheet, design, stem)
+        if any(sheet.filled(column).any() for column in columns):
+            return columns
+    rest = [column for column in range(sheet.width) if column != who and sheet.text(column).any()]
+    unnamed = not any(key.startswith(("PRIOR", "START")) for key in sheet.columns)
+    if len(rest) == design.bank.dimensions and unnamed:
+        return rest
+    wanted = ", ".join(f"theta{suffix}" for suffix in design.engine.reporter.suffixes)
+    raise sheet.lacks(f"column {wanted}, and {len(rest)} columns could hold abilities")
+
+
+def _columns(sheet: Sheet, design: Design, stem: str) -> list[int]:
+    """A column for each dimension, by its number or its subpool's name; or none at all."""
+    known = {key.replace("_", "").replace(".", ""): c for key, c in sheet.columns.items()}
+    suffixes = design.engine.reporter.suffixes
+    for ends in (suffixes, [str(n) for n in range(1, len(suffixes) + 1)] if stem else []):
+        keys = [column_key(stem + end).replace("_", "").replace(".", "") for end in ends]
+        if any(key in known for key in keys):
+            if missing := [end for end, key in zip(ends, keys, strict=True) if key not in known]:
+                raise sheet.lacks(f"column {(stem.lower() + missing[0]).lstrip('_')}")
+            if stem + str(len(suffixes) + 1) in known:
+                raise sheet.lacks(f"dimension {len(suffixes) + 1} in the bank")
+            return [known[key] for key in keys]
+    return []
+
+
+def _entries(sheet: Sheet, design: Design) -> list[dict[str, Any]]:
+    """What a row leaves blank is as in the design's prior, and so are the correlations."""
+    prior, used = design.engine.scorer.prior, set()
+    means, sds, starts = np.full((3, len(sheet), design.bank.dimensions), np.nan)
+    for stem, values in (("PRIOR_MEAN", means), ("PRIOR_SD", sds), ("START", starts)):
+        for dimension, column in enumerate(_columns(sheet, design, stem)):
+            values[:, dimension] = sheet.numbers(column)
+            used.add(column)
+            if values is sds:
+                sheet.flag(sds[:, dimension] <= 0, column, "a standard deviation must be above 0")
+    for key, column in sheet.columns.items():
+        if (key.startswith("PRIOR") or key == "START") and column not in used:
+            suffixes = design.engine.reporter.suffixes
+            sheet.faults.append(
+                f"{sheet.name}: unknown column {sheet.header[column]}; "
+                f"use prior_mean{suffixes[0]}, prior_sd{suffixes[0]} and start{suffixes[0]}"
+            )
+    entries: list[dict[str, Any]] = [{} for _ in range(len(sheet))]
+    for row in np.flatnonzero(~np.isnan(means).all(axis=1) | ~np.isnan(sds).all(axis=1)):
+        stretch = np.nan_to_num(sds[row] / prior.sd, nan=1.0)
+        entries[row]["prior"] = {
+            "mean": np.where(np.isnan(means[row]), prior.mean, means[row]).tolist(),
+            "covariance": (prior.covariance * np.outer(stretch, stretch)).tolist(),
+        }
+    for row in np.flatnonzero(~np.isnan(starts).all(axis=1)):
+        entries[row]["theta"] = np.where(np.isnan(starts[row]), prior.mean, starts[row]).tolist()
+    return entries

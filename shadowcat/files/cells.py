@@ -1,0 +1,70 @@
+"""What the text of one cell means."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import nan
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "<NA>", "NULL", "."})
+INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
+MINUS_SIGNS = dict.fromkeys((0x2212, 0x2013), "-")
+
+FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+def guarded(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+
+
+def tidy(text: str) -> str:
+    """A cell without what its author cannot see."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
+    return unguarded(text.strip())
+
+
+def as_text(value: object) -> str:
+    """A value of a workbook or DataFrame, as it would stand in a CSV file."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return "" if value is None else str(value)
+
+
+def is_number(text: str) -> bool:
+    return NUMBER.fullmatch(text if text.isascii() else text.translate(MINUS_SIGNS)) is not None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """The marks that are known to be decimal. It settles what 1,234 and 1.234 are."""
+
+    marks: str
+
+    @classmethod
+    def of(cls, texts: Iterable[str], default: str = ".") -> "Notation":
+        seen: set[str] = set()
+        for text in texts:
+            for mark in ".,":
+                plain = mark in text and mark not in seen and not MAYBE_THOUSANDS.fullmatch(text)
+                if plain and is_number(text):
+                    seen.add(mark)
+        return cls("".join(sorted(seen)) or default)
+
+    def is_ambiguous(self, text: str) -> bool:
+        grouped = MAYBE_THOUSANDS.fullmatch(text if text.isascii() else text.translate(MINUS_SIGNS))
+        return grouped is not None and grouped[1] not in self.marks
+
+    def number(self, text: str) -> float:
+        """NaN for anything but a number."""
+        if not text.isascii():
+            text = text.translate(MINUS_SIGNS)
+        doubtful = ("," in text or "." not in self.marks) and self.is_ambiguous(text)
+        return nan if doubtful or not NUMBER.fullmatch(text) else float(text.replace(",", "."))

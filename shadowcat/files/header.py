@@ -1,0 +1,81 @@
+"""Finding the separator and the header among the first rows of a file."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from statistics import median_low
+
+from shadowcat.bank import column_key
+from shadowcat.files.cells import MISSING, is_number, tidy
+
+Cells = Sequence[str]
+IsHeader = Callable[[Cells], bool]
+
+HEAD = 50  # rows in which the header is looked for
+SEPARATORS = ";\t,|"
+
+
+def naming(*patterns: str) -> IsHeader:
+    """Knows a header by any column whose key is one of these."""
+    pattern = re.compile("|".join(patterns))
+    return lambda cells: any(pattern.fullmatch(column_key(cell)) for cell in cells)
+
+
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_separator(lines: Sequence[str], is_header: IsHeader) -> str:
+    """The one that gives the widest header, or without a header, that splits most rows."""
+    heads = {
+        mark: [list(map(tidy, row)) for row in islice(split(lines, mark), HEAD) if any(row)]
+        for mark in SEPARATORS + " "
+    }
+    widths = {
+        mark: extent(heads[mark][row])
+        for mark in SEPARATORS
+        if (row := _named_row(heads[mark], is_header)) is not None
+    }
+    if widths:
+        return max(widths, key=widths.__getitem__)
+    splitting = (m for m, rows in heads.items() if 2 * sum(len(r) > 1 for r in rows) > len(rows))
+    return next(splitting, ",")
+
+
+def find_header(head: Sequence[Cells], is_header: IsHeader) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row of data. Titles are passed over."""
+    if (row := _named_row(head, is_header)) is not None:
+        return row, row + 1
+    numeric = (row for row, cells in enumerate(head) if any(map(_is_value, cells)))
+    start = next(numeric, 1)
+    above = [row for row in range(min(start, len(head))) if any(head[row])]
+    if above and extent(head[above[-1]]) >= max(_usual_extent(head[start:]) - 1, 1):
+        lone_title = extent(head[above[-1]]) == 1 and _usual_extent(head[start:]) > 1
+        return (None if lone_title else above[-1]), start
+    return None, start
+
+
+def extent(cells: Cells) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
+
+
+def _named_row(head: Sequence[Cells], is_header: IsHeader) -> int | None:
+    """A title can hold a column's name too, but it is narrower than the table."""
+    first = None
+    for row, cells in enumerate(head):
+        if is_header(cells):
+            first = row if first is None else first
+            mostly_names = row == first or not any(map(is_number, cells))
+            if mostly_names and extent(cells) >= _usual_extent(head[row + 1 :]):
+                return row
+    return first
+
+
+def _usual_extent(rows: Sequence[Cells]) -> int:
+    return median_low([extent(cells) for cells in rows if any(cells)] or [0])
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or (cell != "" and cell in MISSING)

@@ -1,0 +1,185 @@
+"""A table as its author saved it, which knows the row and column of each fault."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shadowcat.arrays import Floats, Indices, Mask
+from shadowcat.bank import column_key
+from shadowcat.errors import InputError, did_you_mean
+from shadowcat.files.cells import MISSING, Notation
+
+Texts = NDArray[np.object_]
+
+FAULTS_OF_A_KIND, FAULTS_IN_ALL = 20, 200
+ROW_NAMES = ("", "UNNAMED..0", "ROW.NAMES", "ROWNAME", "...1", "X")
+SUMMARIES = ("total", "totals", "sum", "mean", "average", "grand total")
+
+
+class Faults(list[str]):
+    """Gathers faults, so that all are reported at once."""
+
+    @contextmanager
+    def gathering(self, place: str = "") -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.extend(f"{place}: {fault}" if place else fault for fault in error.faults)
+
+    def refuse(self) -> None:
+        if faults := list(dict.fromkeys(self)):
+            hidden = len(faults) - FAULTS_IN_ALL
+            more = [f"and {hidden:,} more faults"] if hidden > 0 else []
+            raise InputError(*faults[:FAULTS_IN_ALL], *more)
+
+
+@dataclass(eq=False)
+class Sheet:
+    """Cell (r, c) holds `texts[codes[r, c]]`, so each distinct text is stored and parsed once."""
+
+    name: str
+    header: list[str]  # as written; empty if the table has none
+    codes: NDArray[np.int32]
+    texts: Texts
+    lines: Indices  # each row's number in the file
+    separator: str = ","
+    faults: Faults = field(default_factory=Faults)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def width(self) -> int:
+        return int(self.codes.shape[1])
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """The position of each named column, by `column_key`."""
+        columns: dict[str, int] = {}
+        for column, name in enumerate(self.header):
+            if name and columns.setdefault(column_key(name), column) != column:
+                self.faults.append(f"{self.name}: two columns are named {name}")
+        return columns
+
+    def find(self, *keys: str) -> int | None:
+        return next((self.columns[key] for key in keys if key in self.columns), None)
+
+    def require(self, *keys: str) -> int:
+        if (column := self.find(*keys)) is None:
+            raise self.lacks(f"column {keys[0]}")
+        return column
+
+    def lacks(self, what: str) -> InputError:
+        found = (
+            f"the header has {', '.join(self.header[:12])[:200]}" if self.header else "no header"
+        )
+        return InputError(*self.faults, f"{self.name}: there is no {what} ({found})")
+
+    def key_column(self, *keys: str) -> int | None:
+        """The column that names the rows: one of `keys`, or else R's row names."""
+        column = self.find(*keys)
+        if column is None and self.header and column_key(self.header[0]) in ROW_NAMES:
+            first = self.text(0)
+            unnamed = self.header[0] != "x" and first.all() and len(set(first)) == len(first)
+            return 0 if unnamed or (not self.header[0] and first.any()) else None
+        return column
+
+    def text(self, column: int) -> Texts:
+        return self.texts[self.codes[:, column]]
+
+    def distinct(self, column: int) -> tuple[Indices, list[str]]:
+        """Each row's place among the column's distinct texts, and those texts."""
+        places, codes = pd.factorize(self.codes[:, column])
+        return places, self.texts[codes].tolist()
+
+    def filled(self, column: int) -> Mask:
+        places, texts = self.distinct(column)
+        return np.array([text not in MISSING for text in texts], dtype=bool)[places]
+
+    def notation(self, texts: Sequence[str]) -> Notation:
+        """Where commas separate the cells, each column has to show its own decimal mark."""
+        return Notation.of(texts) if self.separator == "," else self._notation
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation.of(self.texts, "," if self.separator == ";" else ".")
+
+    def parsed(self, column: int) -> Floats:
+        """NaN for anything but a finite number."""
+        places, texts = self.distinct(column)
+        values = np.fromiter(map(self.notation(texts).number, texts), float, len(texts))
+        return np.where(np.isfinite(values), values, np.nan)[places]
+
+    def numbers(self, column: int, required: bool = False) -> Floats:
+        """NaN where a cell is missing. Other text is a fault."""
+        values = self.parsed(column)
+        if (unread := np.isnan(values)).any():
+            filled = self.filled(column)
+            self.flag(unread & filled, column, lambda row: self._no_number(row, column))
+            self.flag(~filled & required, column, "a number is needed")
+        return values
+
+    def _no_number(self, row: int, column: int) -> str:
+        text = self.texts[self.codes[row, column]]
+        if Notation("").is_ambiguous(text):
+            whole = text.replace(",", "").replace(".", "")
+            return f"{text} may be thousands or a decimal: write {whole} or {text}0"
+        return f"{text[:40]!r} is not a number"
+
+    def names(self, column: int | None) -> list[str]:
+        """The distinct names of the rows. Without a column they count from 1."""
+        if column is None:
+            return [str(row) for row in range(1, len(self) + 1)]
+        names = self.text(column)
+        self.flag(names == "", column, "the name is blank")
+        self.flag_repeats(self.codes[:, column], column, names != "", lambda row: repr(names[row]))
+        if len(self) > 1 and names[-1].lower().rstrip(":") in SUMMARIES:
+            self.flag([len(self) - 1], column, f"{names[-1]!r} looks like a summary row: delete it")
+        return list(names)
+
+    def positions(self, column: int, index: dict[str, int], what: str) -> Indices:
+        """Where each row's name stands in `index`. An unknown name is a fault, and gives -1."""
+        places, names = self.distinct(column)
+        found = np.array([index.get(name, -1) for name in names], dtype=np.intp)[places]
+        self.flag(found < 0, column, lambda row: unknown(names[places[row]], index, what))
+        return found
+
+    def flag_repeats(
+        self, keys: NDArray[np.integer], column: int, among: Mask, what: Callable[[int], str]
+    ) -> None:
+        self.flag(
+            pd.Index(keys).duplicated() & among,
+            column,
+            lambda row: f"{what(row)} is in row {self.lines[np.argmax(keys == keys[row])]} too",
+        )
+
+    def flag(
+        self, rows: Mask | Indices | list[int], column: int, cause: str | Callable[[int], str]
+    ) -> None:
+        """Note a fault in some rows of a column."""
+        found = np.asarray(rows)
+        found = np.flatnonzero(found) if found.dtype == bool else found
+        title = f"column {(self.header and self.header[column]) or column + 1}"
+        for row in found[:FAULTS_OF_A_KIND]:
+            why = cause if isinstance(cause, str) else cause(row)
+            self.faults.append(f"{self.place(row)}, {title}: {why}")
+        if (more := len(found) - FAULTS_OF_A_KIND) > 0:
+            self.faults.append(f"{self.name}, {title}: the same fault in {more:,} more rows")
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self.lines[row]}"
+
+
+def unknown(name: str, known: Iterable[str], what: str) -> str:
+    """That a name is not known, with the nearest one where the search is quick."""
+    if not name:
+        return "the name is blank"
+    names, digits = list(known), name.removesuffix(".0").lstrip("0")
+    if same := next((other for other in names if other.lstrip("0") == digits), None):
+        return f"{what} {name!r} (did you mean {same!r}? IDs are text, so zeros count)"
+    return f"{what} {name[:60]!r}{did_you_mean(name[:60], names) if len(names) <= 2000 else ''}"

@@ -1,0 +1,33 @@
+"""Finished tests, in the layout of steps.csv or forms.csv."""
+
+import numpy as np
+
+from shadowcat.design import Design
+from shadowcat.files.header import naming
+from shadowcat.files.reading import Source, read_sheet
+from shadowcat.files.responses import EXAMINEE, ITEM
+
+
+def load_tests(source: Source, design: Design | None = None) -> dict[str, list[str]]:
+    """Each examinee's or form's items in order. With a design, an unknown item is a fault."""
+    sheet = read_sheet(source, naming(*ITEM), "tests")
+    what, who = sheet.require(*ITEM), sheet.find("EXAMINEE", "FORM", "TEST", *EXAMINEE)
+    tests, names = np.zeros(len(sheet), dtype=np.intp), ["1"]
+    if who is not None:
+        tests, names = sheet.distinct(who)
+        sheet.flag(sheet.text(who) == "", who, "the name is blank")
+    items = sheet.text(what)
+    sheet.flag(items == "", what, "the name is blank")
+    if design:
+        unscored = design.engine.field_test.items if design.engine.field_test else set()
+        sheet.positions(
+            what, design.bank.index | dict.fromkeys(unscored, 0), "the bank has no item"
+        )
+    positions = np.arange(len(sheet), dtype=float)
+    if (where := sheet.find("POSITION")) is not None:
+        positions = sheet.numbers(where, required=True)
+        slots = tests * len(sheet) + np.unique(positions, return_inverse=True)[1]
+        sheet.flag_repeats(slots, where, ~np.isnan(positions), lambda row: "this test's position")
+    sheet.faults.refuse()
+    parts = np.split(items[np.lexsort((positions, tests))], np.cumsum(np.bincount(tests))[:-1])
+    return {name: part.tolist() for name, part in zip(names, parts, strict=True)}

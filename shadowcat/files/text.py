@@ -1,0 +1,29 @@
+"""Files as text, within a stated size."""
+
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from shadowcat.errors import InputError
+
+MEGABYTE = 1_000_000
+MAX_TABLE_BYTES = 1000 * MEGABYTE
+
+
+def check_size(path: Path, size: int, limit: int = MAX_TABLE_BYTES) -> None:
+    if size > limit:
+        raise InputError(f"{path}: the file is larger than the limit of {limit // MEGABYTE:,} MB")
+
+
+def read_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
+    try:
+        check_size(path, path.stat().st_size, limit)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def decode(data: bytes) -> str:
+    """By the byte-order mark; without one as UTF-8, or else as Windows-1252."""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return (decoded.unicode_markup or "") if data else ""
