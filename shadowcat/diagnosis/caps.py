@@ -28,7 +28,7 @@ class LowestCap:
 
 
 def forced_above_cap(design: Design) -> dict[str, float]:
-    """Items and testlets that the rules force above the cap, with their rates under the most even use."""
+    """The items and testlets that the rules force above the cap, and their rates at best."""
     if not (exposure := design.engine.exposure):
         return {}
     budget, program = Budget(QUICK), design.engine.assembler.program
@@ -73,7 +73,7 @@ def _levelled(elastic: Elastic, caps: Floats) -> Floats:
 
 
 def _least_rise(elastic: Elastic, caps: Floats, rising: Mask) -> float:
-    """The strain on the rules is convex and piecewise linear in the rise, so secants find its root."""
+    """Strain on the rules is convex and piecewise linear in the rise, so secants find its root."""
     step = replace(elastic.holding([]), gains=-elastic.strain(elastic.names))
 
     def strain(rise: float) -> float:

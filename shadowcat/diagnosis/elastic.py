@@ -1,7 +1,7 @@
 """One program in which any rule can be held or let go, so that a question is a pair of bounds."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
 
@@ -14,7 +14,7 @@ from shadowcat.blueprint.rules import Count, Enemy
 from shadowcat.model import build_program
 from shadowcat.solvers import Outcome, Program, Row, Status, Step, make_solver, relax
 
-PATIENCE = 60.0
+PATIENCE = 30.0
 SHORTEST_SOLVE = 0.01
 
 
@@ -51,11 +51,17 @@ class Budget:
 class Elastic:
     """Each rule gains two slack columns, which move its lower and its upper bound in every row.
 
-    `tests` are the item columns of each test. Rows of rules that are not `names` always hold.
+    `tests` has the item columns of each test. Rows of rules that are not `names` always hold.
+    With `whole`, counts move in whole steps, which shortens the proof that a mend is the least.
     """
 
     def __init__(
-        self, program: Program, names: Iterable[str], tests: Sequence[Indices], budget: Budget
+        self,
+        program: Program,
+        names: Iterable[str],
+        tests: Mapping[int, Indices],
+        budget: Budget,
+        whole: bool = False,
     ) -> None:
         self.tests, self.budget = tests, budget
         self.rows: dict[str, list[Row]] = defaultdict(list)
@@ -64,21 +70,25 @@ class Elastic:
         self.names = [name for name in names if name in self.rows]
         slack = len(program) + np.arange(2 * len(self.names))
         self.slack = dict(zip(self.names, slack.reshape(-1, 2), strict=True))
-        zeros, no = np.zeros(len(slack)), np.zeros(len(slack), dtype=bool)
+        zeros = np.zeros(len(slack))
+        counts = [whole and all(map(_is_whole, self.rows[name])) for name in self.names]
         self.program = Program(
             [self._stretched(row) for row in program.rows],
             np.append(program.lower, zeros),
             np.append(program.upper, zeros + np.inf),
-            np.append(program.integer, no),
-            np.append(program.branch_first, no),
+            np.append(program.integer, np.repeat(counts, 2) > 0),
+            np.append(program.branch_first, zeros > 0),
             np.zeros(len(program) + len(slack)),
         )
 
     @classmethod
-    def of(cls, blueprint: Blueprint, budget: Budget) -> "Elastic":
+    def of(
+        cls, blueprint: Blueprint, budget: Budget, test: int = 0, whole: bool = False
+    ) -> "Elastic":
         rules = hard_rules(blueprint)
         program = build_program(blueprint.with_rules(map(on_its_own, rules)))
-        return cls(program, [rule.id for rule in rules], [np.arange(len(blueprint.bank))], budget)
+        tests = {test: np.arange(len(blueprint.bank))}
+        return cls(program, [rule.id for rule in rules], tests, budget, whole)
 
     def holding(self, held: Iterable[str], fixed: tuple[int, int] | None = None) -> Step:
         """A step without gains, in which the other rules are let go. `fixed` pins one column."""
@@ -111,6 +121,11 @@ class Elastic:
             return row
         columns = np.append(row.columns, self.slack[row.rule])
         return Row(row.rule, columns, np.append(row.coefficients, [1, -1]), row.lower, row.upper)
+
+
+def _is_whole(row: Row) -> bool:
+    numbers = np.append(row.coefficients, [row.lower, row.upper])
+    return bool((numbers == np.rint(numbers)).all())
 
 
 def hard_rules(blueprint: Blueprint) -> list[Rule]:

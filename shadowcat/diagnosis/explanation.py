@@ -2,11 +2,52 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
 
 from shadowcat.design import Design
-from shadowcat.diagnosis.conflicts import find_conflict
-from shadowcat.diagnosis.elastic import Budget, Elastic
+from shadowcat.diagnosis.case import Case
+from shadowcat.diagnosis.elastic import Budget
+from shadowcat.diagnosis.mends import Change
+from shadowcat.diagnosis.pinned import pinned_columns
+from shadowcat.diagnosis.reuse import forms_in_words, other_settings
+from shadowcat.diagnosis.spelling import unmatched_in
+from shadowcat.diagnosis.supply import groups_of
+from shadowcat.diagnosis.wording import aligned, column_names, in_words, listed, shortened
 from shadowcat.errors import InfeasibleError
+
+MOST_CONFLICTS = 3
+MOST_RULES = 12  # of one conflict, that are given counts and tried as mends
+OUT_OF_TIME = "Time ran out, so a smaller set of rules or a smaller mend may exist."
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Rules that cannot hold together, but can without any one of them."""
+
+    subject: str
+    rules: dict[str, str]  # each ID, with the rule in words and its counts
+
+    def __str__(self) -> str:
+        which = "this rule" if len(self.rules) == 1 else f"these {len(self.rules)} rules together"
+        return "\n".join([f"No {self.subject} can satisfy {which}:", *aligned(self.rules.items())])
+
+
+@dataclass(frozen=True)
+class Explanation:
+    conflicts: list[Conflict]
+    mend: list[Change]  # together they make the whole design feasible
+    alternatives: list[str]  # so does each of these
+    notes: list[str]
+
+    def __str__(self) -> str:
+        blocks = [str(conflict) for conflict in self.conflicts]
+        advice = [f"Smallest mend: {listed([str(c) for c in self.mend], 50)}."] if self.mend else []
+        if self.alternatives:
+            heading = "Or any one of these:" if self.mend else "Any one of these mends it:"
+            advice += [heading, *(f"  {words}" for words in self.alternatives)]
+        return "\n\n".join(filter(None, [*blocks, "\n".join(advice), "\n".join(self.notes)]))
 
 
 @contextmanager
@@ -15,7 +56,74 @@ def explained(design: Design, forms: bool = False) -> Iterator[None]:
     try:
         yield
     except InfeasibleError as error:
-        elastic = Elastic.of(design.blueprint, Budget())
-        if not (conflict := find_conflict(elastic, elastic.names)):
+        if (explanation := explain(design, forms, Budget())) is None:
             raise
-        raise InfeasibleError(f"these rules conflict: {', '.join(conflict)}") from error
+        raise InfeasibleError(str(explanation)) from error
+
+
+def explain(design: Design, forms: bool, budget: Budget) -> Explanation | None:
+    """None unless the design is proved infeasible."""
+    case = Case(design, forms, budget)
+    if not (first := case.conflict(case.names)):
+        return None
+    names, alone = first
+    settings = [] if alone else list(other_settings(design, budget))
+    mend = case.mend(case.names) or []
+    found = [first, *_further_conflicts(case, names, {change.old.id for change in mend})]
+    conflicts = [_in_words(case, *each, forms) for each in found]
+    common = [name for name in names if all(name in others for others, _ in found)]
+    single = [case.mend([name], case.names) for name in common[:MOST_RULES]]
+    alternatives = [str(change[0]) for change in single if change and change != mend]
+    notes = unmatched_in((member.rule for member in case.members.values()), case.bank)
+    notes += [] if alone else _needed_anchors(case, names)
+    notes += [OUT_OF_TIME] if budget.ran_short else []
+    return Explanation(conflicts, mend, alternatives + settings, notes)
+
+
+def _further_conflicts(
+    case: Case, last: list[str], mended: set[str]
+) -> Iterator[tuple[list[str], bool]]:
+    """Those that account for the rest of the mend."""
+    spared: set[str] = set()
+    for _ in range(MOST_CONFLICTS - 1):
+        spared |= mended.intersection(last)
+        if spared == mended or not (
+            found := case.conflict([n for n in case.names if n not in spared])
+        ):
+            return
+        yield found
+        last = found[0]
+
+
+def _in_words(case: Case, names: list[str], alone: bool, forms: bool) -> Conflict:
+    lines = {}
+    for position, name in enumerate(names):
+        rule = case.members[name].rule
+        counts = []
+        if groups := list(groups_of(rule, case.bank)):
+            what, columns = min(groups, key=lambda group: len(group[1]))
+            counts.append(
+                f"the bank has {len(columns):,} {shortened(what) * (len(groups) > 1)}".strip()
+            )
+        for change in (position < MOST_RULES and case.mend([name], names, alone)) or []:
+            cause = "the others" if len(names) > 1 else "they"
+            counts += [
+                f"{cause} {'allow at most' if new < old else 'need'} {new:.10g}"
+                for old, new in change.moves.values()
+                if len(names) > 1 or not alone or not groups or new != len(columns)
+            ]
+        lines[name] = in_words(rule) + (f" ({'; '.join(counts)})" if counts else "")
+    one = "form" if forms else "test"
+    return Conflict(one if alone else forms_in_words(case.design.settings.forms), lines)
+
+
+def _needed_anchors(case: Case, names: list[str]) -> list[str]:
+    if not (elastic := case.home_of(names)):
+        return []
+    labels = column_names(case.bank)
+    suspects = np.ones(len(labels), dtype=bool)
+    columns = pinned_columns(elastic.program, elastic.holding(names), suspects, 1, case.budget)
+    if not len(columns):
+        return []
+    needed = listed([labels[column] for column in columns])
+    return [f"These rules put {needed} in every form. An include rule lets forms share an anchor."]

@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
+from shadowcat.arrays import Indices
 from shadowcat.bank import Bank
 from shadowcat.blueprint import Rule, Sample
 from shadowcat.blueprint.rules import Bounded, Count
@@ -23,14 +24,13 @@ class Member:
     """A rule, and the tests that it governs: one adaptive test, or some of the forms."""
 
     rule: Rule
-    tests: tuple[int, ...] = (0,)
+    tests: list[int]
 
 
 @dataclass(frozen=True)
 class Change:
     """A rule with other bounds, or dropped if `new` is None."""
 
-    name: str
     old: Rule
     new: Bounded | None
 
@@ -44,11 +44,11 @@ class Change:
 
     def __str__(self) -> str:
         words = [
-            f"{'lower' if new < old else 'raise'} the {side} of {self.name} "
+            f"{'lower' if new < old else 'raise'} the {side} of {self.old.id} "
             f"from {old:.10g} to {new:.10g}"
             for side, (old, new) in self.moves.items()
         ]
-        return " and ".join(words) or f"drop {self.name}"
+        return " and ".join(words) or f"drop {self.old.id}"
 
 
 def find_mend(
@@ -70,9 +70,9 @@ def find_mend(
         step.gains[elastic.slack[name]] *= _reluctance(members[name].rule)
     if (values := elastic.solve(step, GAP).values) is None:
         return None
-    tests = [np.flatnonzero(values[columns]) for columns in elastic.tests]
+    tests = {test: np.flatnonzero(values[columns]) for test, columns in elastic.tests.items()}
     changes = [
-        _to_admit(name, members[name].rule, bank, [tests[test] for test in members[name].tests])
+        _to_admit(members[name].rule, bank, [tests[t] for t in members[name].tests if t in tests])
         for name in yielding
         if values[elastic.slack[name]].any()
     ]
@@ -85,12 +85,12 @@ def _reluctance(rule: Rule) -> float:
     return LENGTH_COST if isinstance(rule, Count) and rule.is_length else 1.0
 
 
-def _to_admit(name: str, rule: Rule, bank: Bank, tests: Sequence[np.ndarray]) -> Change | None:
+def _to_admit(rule: Rule, bank: Bank, tests: Sequence[Indices]) -> Change | None:
     sample = Sample(bank, tests)
     if not any(measure.broken.any() for measure in rule.measures(bank, sample)):
         return None
     if not isinstance(rule, Bounded):
-        return Change(name, rule, None)
+        return Change(rule, None)
     unbounded = rule.model_copy(update={"min": -np.inf, "max": np.inf})
     attained = np.concatenate([measure.values for measure in unbounded.measures(bank, sample)])
     bounds = {}
@@ -98,7 +98,7 @@ def _to_admit(name: str, rule: Rule, bank: Bank, tests: Sequence[np.ndarray]) ->
         bounds["min"] = _rounded(least, ROUND_FLOOR)
     if (most := float(np.nanmax(attained))) > rule.upper + SLACK:
         bounds["max"] = _rounded(most, ROUND_CEILING)
-    return Change(name, rule, rule.model_copy(update=bounds))
+    return Change(rule, rule.model_copy(update=bounds))
 
 
 def _rounded(value: float, rounding: str) -> float:

@@ -73,7 +73,7 @@ def pinned_by_rules(blueprint: Blueprint, elastic: Elastic, value: int) -> list[
 
 
 def _kinds(blueprint: Blueprint) -> Indices:
-    """Columns of one kind have the same testlet and coefficients, so that they can change places."""
+    """Columns of one kind have the same testlet and coefficients, so they can change places."""
     bank, rng = blueprint.bank, np.random.default_rng(0)
     signatures = np.append(bank.testlets.of_item, -2.0 - np.arange(len(bank.testlets)))
     for rule in hard_rules(blueprint):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from shadowcat.bank import Bank
 from shadowcat.blueprint import Rule
 
 LONGEST_RULE = 160
@@ -20,7 +21,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def in_words(rule: Rule) -> str:
-    words = rule.describe()
+    return shortened(rule.describe())
+
+
+def shortened(words: str) -> str:
     return words if len(words) <= LONGEST_RULE else f"{words[: LONGEST_RULE - 3]}..."
 
 
@@ -29,3 +33,7 @@ def aligned(pairs: Iterable[tuple[str, str]], indent: int = 2) -> list[str]:
     rows = list(pairs)
     width = max((len(name) for name, _ in rows), default=0)
     return [f"{' ' * indent}{name:{width}}  {text}" for name, text in rows]
+
+
+def column_names(bank: Bank) -> list[str]:
+    return [*bank.ids, *(f"testlet {name}" for name in bank.testlets.names)]

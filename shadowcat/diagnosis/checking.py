@@ -1,0 +1,100 @@
+"""The whole check of a design."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.arrays import Mask
+from shadowcat.bank import Bank
+from shadowcat.design import Design
+from shadowcat.diagnosis.caps import LowestCap, forced_above_cap, lowest_cap
+from shadowcat.diagnosis.costs import cost_table
+from shadowcat.diagnosis.elastic import PATIENCE, Budget, Elastic
+from shadowcat.diagnosis.explanation import explain
+from shadowcat.diagnosis.findings import Findings
+from shadowcat.diagnosis.pinned import Pinned, pinned_by_rules
+from shadowcat.diagnosis.reuse import forms_exist, forms_in_words
+from shadowcat.diagnosis.spelling import unmatched
+from shadowcat.diagnosis.supply import supply_table
+from shadowcat.errors import InputError, SolverError
+from shadowcat.forms import form_blueprints
+from shadowcat.solvers import Status
+from shadowcat.solvers.registry import require_solver
+
+
+def check(design: Design, time_limit: float = PATIENCE) -> Findings:
+    """Why a design cannot be met, or else what is tight in it. Forms are checked too, if it has any."""
+    if not time_limit > 0:
+        raise InputError("the time limit must be above 0 seconds")
+    require_solver(design.settings.solver.name)
+    budget, options = Budget(time_limit), design.settings.forms
+    blueprint = form_blueprints(design)[0] if options.each else design.blueprint
+    findings = Findings(blueprint, _subject(design), unmatched(design))
+    if options.model_fields_set and not forms_exist(design, budget):
+        return _refused(findings, design, True, budget)
+    elastic = Elastic.of(blueprint, budget)
+    if elastic.solve(elastic.holding(elastic.names)).status is not Status.OPTIMAL:
+        return _refused(findings, design, False, budget)
+    _survey(findings, design, elastic)
+    findings.complete = not budget.ran_short
+    return findings
+
+
+def _refused(findings: Findings, design: Design, forms: bool, budget: Budget) -> Findings:
+    findings.explanation = explain(design, forms, budget)
+    if findings.explanation is None:
+        raise SolverError(
+            f"{findings.subject}: neither found nor ruled out in time; try a longer --time-limit"
+        )
+    findings.complete = not budget.ran_short
+    return findings
+
+
+def _survey(findings: Findings, design: Design, elastic: Elastic) -> None:
+    blueprint, bank = findings.blueprint, design.bank
+    always = pinned_by_rules(blueprint, elastic, 1)
+    findings.lowest_caps = dict(_lowest_caps(design, elastic, _mask(bank, always)))
+    if blueprint is design.blueprint:
+        findings.above_cap = forced_above_cap(design)
+    never = pinned_by_rules(blueprint, elastic, 0)
+    findings.always, findings.never = _table(bank, always), _table(bank, never)
+    findings.supply = supply_table(blueprint, _mask(bank, never))
+    information = bank.information(design.engine.scorer.prior.mean)
+    findings.costs = cost_table(blueprint, elastic, information)
+
+
+def _lowest_caps(design: Design, elastic: Elastic, always: Mask) -> Iterator[tuple[str, LowestCap]]:
+    """Unless testlets have a cap of their own, `max_rate` is theirs too."""
+    exposure, items = design.settings.exposure, np.arange(len(always)) < len(design.bank)
+    capped = {"max_rate": ~always}
+    if exposure and exposure.testlet_rate:
+        capped = {"max_rate": items & ~always, "testlet_rate": ~items & ~always}
+    for key, columns in capped.items():
+        if (cap := lowest_cap(elastic, columns)) and cap.rate:
+            yield key, cap
+
+
+def _mask(bank: Bank, groups: Sequence[Pinned]) -> Mask:
+    mask = np.zeros(len(bank) + len(bank.testlets), dtype=bool)
+    for group in groups:
+        mask[group.columns] = True
+    return mask
+
+
+def _table(bank: Bank, groups: Sequence[Pinned]) -> pd.DataFrame:
+    ids = [*bank.ids, *bank.testlets.names]
+    rows = [
+        ("item" if column < len(bank) else "testlet", ids[column], tuple(group.rules))
+        for group in groups
+        for column in group.columns
+    ]
+    return pd.DataFrame(rows, columns=["unit", "id", "rules"])
+
+
+def _subject(design: Design) -> str:
+    options, blueprint = design.settings.forms, design.blueprint
+    if len(options.forms) > 1:
+        return forms_in_words(options) + (", of which form 1 is described" if options.each else "")
+    lengths = dict.fromkeys([blueprint.min_length, blueprint.max_length])
+    return f"a test of {' to '.join(map(str, lengths))} items"

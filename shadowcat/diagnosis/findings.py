@@ -1,0 +1,133 @@
+"""What a check found, as tables and as a short text that leads with what needs attention."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import escape
+
+import pandas as pd
+
+from shadowcat.blueprint import Blueprint, Rule
+from shadowcat.blueprint.rules import Exclude, Include
+from shadowcat.diagnosis.caps import LowestCap
+from shadowcat.diagnosis.explanation import Explanation
+from shadowcat.diagnosis.wording import aligned, counted, in_words, listed, shortened
+
+SHOWN = 5
+OUT_OF_TIME = "Time ran out, so some findings may be missing; try a longer --time-limit."
+
+
+@dataclass(eq=False, repr=False)
+class Findings:
+    """An infeasible design has an explanation, and its tables are empty."""
+
+    blueprint: Blueprint
+    subject: str  # the tests or forms that were looked for
+    unmatched: list[str]
+    explanation: Explanation | None = None
+    supply: pd.DataFrame = field(default_factory=pd.DataFrame)
+    always: pd.DataFrame = field(default_factory=pd.DataFrame)  # unit, id, rules
+    never: pd.DataFrame = field(default_factory=pd.DataFrame)
+    costs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lowest_caps: dict[str, LowestCap] = field(default_factory=dict)  # by key of [exposure]
+    above_cap: dict[str, float] = field(default_factory=dict)
+    complete: bool = True
+
+    @property
+    def feasible(self) -> bool:
+        return self.explanation is None
+
+    @property
+    def conflicts(self) -> pd.DataFrame:
+        found = self.explanation.conflicts if self.explanation else []
+        rows = [(n, *rule) for n, each in enumerate(found, 1) for rule in each.rules.items()]
+        return pd.DataFrame(rows, columns=["conflict", "rule", "words"])
+
+    def text(self, shown: int | None = SHOWN) -> str:
+        """`shown` is the most lines or names in one list; None shows them all."""
+        if self.explanation:
+            return str(self.explanation)
+        bank, most = self.blueprint.bank, shown or len(self.blueprint.bank) + len(self.supply)
+        sections = {
+            "Needs attention": self._attention(most),
+            "Exposure": self._exposure(),
+            "Tightest supply": self._supply(most),
+            **self._costs(most),
+        }
+        rules = counted(len(self.blueprint.rules), "rule")
+        blocks = [f"The {rules} can be met: {self.subject}, from {counted(len(bank), 'item')}."]
+        for heading, lines in sections.items():
+            if body := [f"  {line}" for line in lines]:
+                blocks.append("\n".join([heading, *body]))
+        return "\n\n".join(blocks + [OUT_OF_TIME] * (not self.complete))
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(self.text())}</pre>"
+
+    @property
+    def _rules(self) -> dict[str, Rule]:
+        return {rule.id: rule for rule in self.blueprint.rules}
+
+    def _attention(self, most: int) -> Iterator[str]:
+        yield from self.unmatched
+        for row in self.supply[self.supply["soft"] & (self.supply["load"] > 1)].itertuples():
+            yield f"soft rule {row.rule} always gives way: it needs {row.demand} of {row.usable}"
+        described: set[str] = set()
+        yield from self._pinned(self.always, "in every test", Include, most, described)
+        yield from self._pinned(self.never, "in no valid test", Exclude, most, described)
+        if self.above_cap:
+            rates = [f"{name} ({rate:.3g})" for name, rate in self.above_cap.items()]
+            yield f"The rules force these above the exposure cap: {listed(rates, most)}"
+
+    def _pinned(
+        self, table: pd.DataFrame, where: str, asking: type[Rule], most: int, described: set[str]
+    ) -> Iterator[str]:
+        """What a single rule asks for outright is no surprise, and is left out."""
+        rules = self._rules
+        groups = [
+            (names, [f"testlet {id}" if unit == "testlet" else id for unit, id in rows.values])
+            for names, rows in table.groupby("rules", sort=False)[["unit", "id"]]
+            if not (len(names) == 1 and isinstance(rules[names[0]], asking))
+        ]
+        for names, ids in groups[:most]:
+            cause = f", because of {listed(names, len(names))}" if names else ""
+            yield f"{listed(ids, most)} {'is' if len(ids) == 1 else 'are'} {where}{cause}"
+            yield from aligned((n, in_words(rules[n])) for n in names if n not in described)
+            described.update(names)
+        if rest := sum(len(ids) for _, ids in groups[most:]):
+            yield f"{rest:,} more {'is' if rest == 1 else 'are'} {where}, for other reasons"
+
+    def _exposure(self) -> Iterator[str]:
+        always, never = ((table["unit"] == "item").sum() for table in (self.always, self.never))
+        if always or never:
+            yield f"Items in every test: {always:,}. Items in none: {never:,}."
+        for key, cap in self.lowest_caps.items():
+            apart = ", apart from what is in every test" if len(self.always) else ""
+            cause = f" (set by {listed(cap.rules)})" if cap.rules else ""
+            yield f"No {key} below {cap.rate:.3g} can hold{apart}{cause}."
+
+    def _supply(self, most: int) -> list[str]:
+        rules = self._rules
+        asked = self.supply[[not isinstance(rules[name], Include) for name in self.supply["rule"]]]
+        tightest = asked.sort_values("load", ascending=False, kind="stable").head(most)
+        lines = [
+            (name, f"needs {demand:,} of the {usable:,} usable {shortened(what)}")
+            for name, what, demand, usable in tightest[["rule", "what", "demand", "usable"]].values
+            if demand
+        ]
+        return aligned(lines, indent=0)
+
+    def _costs(self, most: int) -> dict[str, list[str]]:
+        if (binding := self.costs[self.costs["cost"] > 0]).empty:
+            return {}
+        rules, best = self._rules, binding["information"].iloc[0]
+        lines = [
+            (name, f"{cost:+.3f}  {in_words(rules[name])}")
+            for name, cost in binding[["rule", "cost"]].head(most).values
+        ]
+        heading = (
+            f"Information gained without each rule (the best test has {best:.3f} at the prior mean)"
+        )
+        return {heading: aligned(lines, indent=0)}

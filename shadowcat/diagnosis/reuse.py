@@ -1,0 +1,83 @@
+"""Mends that leave the rules alone: fewer forms, or more that they may share."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shadowcat import settings
+from shadowcat.design import Design
+from shadowcat.diagnosis.elastic import Budget
+from shadowcat.diagnosis.wording import counted
+from shadowcat.errors import InfeasibleError, SolverError
+from shadowcat.forms import assemble
+
+ANY_GAP = 0.99
+ANY_DEVIATION = 1e9
+
+
+def forms_exist(design: Design, budget: Budget, **changes: Any) -> bool | None:
+    """Whether there are valid forms, however poor; None if time ran out before that was known."""
+    if budget.spent:
+        return None
+    options = design.settings.forms
+    keys = {"count", "max_use", "max_testlet_use", "max_overlap", "split"}
+    aimless = options.model_dump(include=keys) | {
+        "each": [form.model_copy(update={"target": None}) for form in options.each],
+        "tolerance": ANY_DEVIATION if options.split else None,
+    }
+    solver = settings.Solver(gap=ANY_GAP, time_limit=budget.share)
+    try:
+        assemble(design.replace(forms=settings.Forms(**aimless | changes), solver=solver))
+    except InfeasibleError:
+        return False
+    except SolverError:
+        budget.ran_short = True
+        return None
+    return True
+
+
+def other_settings(design: Design, budget: Budget) -> Iterator[str]:
+    """For each key of [forms], the nearest value at which forms were really found."""
+    for key, values in _choices(design).items():
+        if values and forms_exist(design, budget, **{key: values[-1]}):
+            yield f"set forms.{key} = {_first_that_works(design, budget, key, values)}"
+
+
+def forms_in_words(options: settings.Forms) -> str:
+    count = len(options.forms)
+    if options.split:
+        return f"{count} pools"
+    limits = [
+        words.format(counted(limit, noun))
+        for limit, noun, words in (
+            (options.max_use, "form", "each item in at most {}"),
+            (options.max_testlet_use, "form", "each testlet in at most {}"),
+            (options.max_overlap, "item", "at most {} common to any two"),
+        )
+        if limit is not None
+    ]
+    return f"{count} forms ({'; '.join(limits)})" if limits else f"{count} disjoint forms"
+
+
+def _choices(design: Design) -> dict[str, Sequence[int]]:
+    options = design.settings.forms
+    count, overlap = len(options.forms), options.max_overlap
+    if options.split:
+        return {"count": range(count - 1, 1, -1)}
+    item_use = options.max_use or (count if overlap else 1)
+    testlet_use = (options.max_testlet_use or item_use) if design.bank.testlets else count
+    return {
+        "count": () if options.each else range(count - 1, 0, -1),
+        "max_use": range(item_use + 1, count + 1),
+        "max_testlet_use": range(testlet_use + 1, count + 1),
+        "max_overlap": range((overlap or 0) + 1, design.blueprint.max_length + 1),
+    }
+
+
+def _first_that_works(design: Design, budget: Budget, key: str, values: Sequence[int]) -> int:
+    """The last value is known to work."""
+
+    def works(value: int) -> bool:
+        return bool(forms_exist(design, budget, **{key: value}))
+
+    return values[bisect_left(values, True, hi=len(values) - 1, key=works)]
