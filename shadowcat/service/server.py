@@ -37,9 +37,11 @@ def serve(
     token = os.environ.get(TOKEN) or secrets.token_urlsafe(32)
     check_servable(design, token)
     with _listen(host, port) as listener:
-        _announce(design, database, listener, say)
+        with closing(Database(database)) as opened:
+            stranded = Store(opened).open_under_others(design)
         if not os.environ.get(TOKEN):
             say(f"Token, until this server stops (set {TOKEN} to choose your own): {token}")
+        _announce(design, opened.name, stranded, listener, say)
         config = uvicorn.Config(
             # Workers get this very design, whatever happens to its files later.
             partial(_worker, design, database, token),
@@ -69,14 +71,16 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _announce(
-    design: Design, address: Address, listener: socket.socket, say: Callable[[str], None]
+    design: Design,
+    database: str,
+    stranded: int,
+    listener: socket.socket,
+    say: Callable[[str], None],
 ) -> None:
-    with closing(Database(address)) as database:
-        stranded = Store(database).open_under_others(design)
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     say(f"Serving design {design.fingerprint[:12]} at {url} (described at /docs)")
-    say(f"Tests are stored in {database.name}")
+    say(f"Tests are stored in {database}")
     if stranded:
         say(f"warning: {stranded} unfinished test(s) began under another design, and cannot go on")
     if not ip_address(host).is_loopback:

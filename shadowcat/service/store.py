@@ -151,7 +151,7 @@ class Store:
         own = tests.c.design == design.fingerprint
         query = select(deliveries.c.item, func.count()).join(tests).where(own)
         with self._transaction() as connection:
-            given = dict(connection.execute(query.group_by(deliveries.c.item)).tuples().all())
+            given = dict(connection.execute(query.group_by(deliveries.c.item)).all())
         return *self._count(own), given
 
     def open_under_others(self, design: Design) -> int:
@@ -161,7 +161,7 @@ class Store:
     def withdrawn(self) -> dict[str, str]:
         """Each withdrawn item, and since when."""
         with self._transaction() as connection:
-            return dict(connection.execute(WITHDRAWN).tuples().all())
+            return dict(connection.execute(WITHDRAWN).all())
 
     def withdraw(self, items: Collection[str], checked: Collection[str]) -> bool:
         """Withdraw more items, unless those withdrawn so far are no longer `checked`."""
