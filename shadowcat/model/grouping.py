@@ -3,12 +3,13 @@
 import numpy as np
 
 from shadowcat import settings
-from shadowcat.bank import Bank
-from shadowcat.blueprint import Rule
+from shadowcat.arrays import Indices
+from shadowcat.bank import Bank, GroupKind
 from shadowcat.blueprint.levels import splits_a_testlet
 from shadowcat.blueprint.rules import Quota
+from shadowcat.blueprint.rules.base import range_in_words
 from shadowcat.errors import InputError, did_you_mean
-from shadowcat.model.strata import stratify
+from shadowcat.model.strata import even_shares, stratify
 
 
 def with_subpools(bank: Bank, options: settings.Battery) -> tuple[Bank, list[Quota]]:
@@ -32,23 +33,37 @@ def with_subpools(bank: Bank, options: settings.Battery) -> tuple[Bank, list[Quo
     if faults:
         raise InputError(*faults)
     members = {name: np.flatnonzero(column.codes == column.code_of[name]) for name in names}
-    quotas = [
-        Quota(id=f"subpool {name}", kind="subpool", group=name, min=length, max=length)
-        for name, length in zip(names, np.full(len(names), options.length).tolist(), strict=True)
-    ]
-    return bank.with_subpools(members), quotas
+    lengths = np.full(len(names), options.length)
+    return bank.with_subpools(members), _quotas("subpool", members, lengths, lengths)
 
 
 def with_strata(
     bank: Bank, options: settings.Strata, length: tuple[int, int]
-) -> tuple[Bank, list[Rule]]:
+) -> tuple[Bank, list[Quota]]:
     """Unless their lengths are given, the strata share a test evenly, the last ones taking more."""
     if options.length and len(options.length) not in (1, options.count):
         raise InputError(f"strata.length: give one length, or {options.count}")
-    shares = [(total + np.arange(options.count)) // options.count for total in length]
-    fewest, most = [np.full(options.count, options.length)] * 2 if options.length else shares
+    fewest, most = (even_shares(total, options.count) for total in length)
+    if options.length:
+        fewest = most = np.full(options.count, options.length)
+        if not length[0] <= most.sum() <= length[1]:
+            wanted = range_in_words(*length)
+            raise InputError(f"strata.length: these add up to {most.sum()} items, not {wanted}")
     strata = stratify(bank, options)
-    return bank.with_groups("stratum", strata), [
-        Quota(id=f"stratum {name}", kind="stratum", group=name, min=low, max=high)
-        for name, low, high in zip(strata, fewest.tolist(), most.tolist(), strict=True)
+    return bank.with_groups("stratum", strata), _quotas("stratum", strata, fewest, most)
+
+
+def _quotas(
+    kind: GroupKind, members: dict[str, Indices], fewest: Indices, most: Indices
+) -> list[Quota]:
+    bounds = list(zip(members, fewest.tolist(), most.tolist(), strict=True))
+    if faults := [
+        f"{kind} {name} must give {low} items, but has only {len(members[name])}"
+        for name, low, _ in bounds
+        if len(members[name]) < low
+    ]:
+        raise InputError(*faults)
+    return [
+        Quota(id=f"{kind} {name}", kind=kind, group=name, min=low, max=high)
+        for name, low, high in bounds
     ]

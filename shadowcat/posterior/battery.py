@@ -3,19 +3,18 @@
 from copy import copy
 
 import numpy as np
-from scipy.special import softmax
 
 from shadowcat.arrays import Floats
 from shadowcat.posterior.base import Estimate, Posterior
 from shadowcat.posterior.grid import Grid
-from shadowcat.posterior.importance import reweighted_moments
+from shadowcat.posterior.importance import adapted_moments
 from shadowcat.posterior.likelihood import Likelihood
 from shadowcat.posterior.population import Population
 
 MAX_SWEEPS = 50
 UNDAMPED_SWEEPS = 5
 TOLERANCE = 1e-4
-SAMPLE_SIZE = 4096
+TRUSTED_SHIFT = 0.05  # in posterior SDs
 
 
 class BatteryPosterior(Posterior):
@@ -48,16 +47,15 @@ class BatteryPosterior(Posterior):
         settled.tau, settled.nu = self.tau.copy(), self.nu.copy()
         trusted = settled._converge()
         settled._weigh()
-        mean, covariance = settled._mixed_over_draws()
-        if trusted:
+        mean, covariance = self.prior.given(settled.tau, settled.nu)
+        # The sites were fitted under one normal prior, and hold only near where that put them.
+        shifts = [mean - settled.mean, np.sqrt(covariance.diagonal()) - settled.se]
+        if trusted and (np.abs(shifts) < TRUSTED_SHIFT * np.array(settled.se)).all():
             return Estimate(mean, covariance, settled.effects())
-        for _ in range(2):
-            # The floor is hit where a likelihood has two modes, so propose widely, and then again.
-            covariance = covariance + self.prior.covariance / 50
-            mean, covariance, sample = reweighted_moments(
-                self._log_density, mean, covariance, SAMPLE_SIZE, freedom=5
-            )
-        return Estimate(mean, covariance, settled.effects(), sample)
+        # The posterior may have two modes, so the sample must reach far.
+        wide = covariance + self.prior.covariance / 50
+        mean, covariance, size = adapted_moments(settled._log_density, mean, wide, long_tailed=True)
+        return Estimate(mean, covariance, settled.effects(), size)
 
     @property
     def covariance(self) -> Floats:
@@ -121,18 +119,6 @@ class BatteryPosterior(Posterior):
         change = (new_variance - variance) * reach
         self.joint_covariance = self.joint_covariance + change[:, None] * reach
         return bool(wanted < 0)
-
-    def _mixed_over_draws(self) -> tuple[Floats, Floats]:
-        """The sites under each draw of the population, weighted by their marginal likelihood."""
-        precisions = np.linalg.inv(self.prior.covariances)
-        covariances = np.linalg.inv(precisions + np.diag(self.tau))
-        pulls = np.einsum("sij,sj->si", precisions, self.prior.means)
-        means = np.einsum("sij,sj->si", covariances, pulls + self.nu)
-        fit = (means * (pulls + self.nu) - self.prior.means * pulls).sum(axis=1)
-        weights = softmax((fit + np.linalg.slogdet(covariances @ precisions)[1]) / 2)
-        mean = weights @ means
-        between = ((means - mean).T * weights) @ (means - mean)
-        return mean, np.tensordot(weights, covariances, 1) + between
 
     def _log_density(self, points: Floats) -> Floats:
         total = self.prior.log_density(points)

@@ -14,6 +14,7 @@ import numpy as np
 from shadowcat.arrays import Floats
 from shadowcat.bank import Bank
 from shadowcat.irt import ResponseModel
+from shadowcat.posterior.answers import answers_to
 from shadowcat.posterior.base import Estimate, Posterior
 from shadowcat.posterior.population import Population
 
@@ -63,13 +64,12 @@ class Sampler:
 
     def _metropolis(self, theta: Floats, item: int, score: int, rng: np.random.Generator) -> Floats:
         """A rejection keeps the old density, and with it the old draw of the item's parameters."""
-        mean, sd, stored = theta.mean(), theta.std(), self.bank.draws_of([item])
+        mean, sd, model = theta.mean(), theta.std(), self.bank.draws or self.bank.model
+        stored, scores = np.arange(item, len(model), len(self.bank)), np.full(len(theta), score)
 
         def log_density(points: Floats) -> Floats:
-            many = len(stored) > 1
-            model = stored.take(rng.integers(len(stored), size=len(points))) if many else stored
-            z = points.reshape(-1, len(model)) * model.total_slopes
-            fit = model.log_likelihoods(z, np.full(len(model), score)).ravel()
+            rows = stored[rng.integers(len(stored), size=len(points))]
+            fit = answers_to(model, rows, scores).log_likelihoods(points * model.total_slopes[rows])
             return np.asarray(fit - ((points - mean) / sd) ** 2 / 2)
 
         shape, current = (self.burn_in, self.samples), log_density(theta)

@@ -5,10 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from shadowcat import settings
 from shadowcat.arrays import Floats
 from shadowcat.errors import InputError
+
+CELLS = 100_000  # points times draws that are worked on at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +52,45 @@ class Population:
 
     def log_density(self, points: Floats) -> Floats:
         """Up to a constant, at points of shape (count, dimensions)."""
-        total = np.full(len(points), -np.inf)
-        for mean, whitener in zip(self.means, self._whiteners, strict=True):
-            distances = (((points - mean) @ whitener.T) ** 2).sum(axis=1)
-            total = np.logaddexp(total, np.log(whitener.diagonal()).sum() - distances / 2)
-        return total
+        centred = points - self.mean
+        if len(self.means) == 1:
+            return np.asarray((centred @ self.precision * centred).sum(axis=1) / -2)
+        precisions, pulls, constants = self._natural
+        quadratics = precisions.reshape(len(pulls), -1).T / -2
+        parts = []
+        for x in np.array_split(centred, len(centred) * len(pulls) // CELLS + 1):
+            products = (x[:, :, None] * x[:, None, :]).reshape(len(x), len(quadratics))
+            logs = products @ quadratics + x @ pulls.T + constants
+            top = logs.max(axis=1)
+            parts.append(top + np.log(np.exp(logs - top[:, None]).sum(axis=1)))
+        return np.concatenate(parts)
+
+    def given(self, tau: Floats, nu: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance after a factor exp(nu x - tau x**2 / 2) for each dimension.
+
+        Each draw is weighted by how well it foresaw those factors.
+        """
+        precisions, pulls, constants = self._natural
+        covariances = np.linalg.inv(precisions + np.diag(tau))
+        pulls = pulls + nu - tau * self.mean
+        means = np.einsum("sij,sj->si", covariances, pulls)
+        fits = constants + ((means * pulls).sum(axis=1) + np.linalg.slogdet(covariances)[1]) / 2
+        weights = softmax(fits)
+        spread = means - (mean := weights @ means)
+        within = np.einsum("s,sij->ij", weights, covariances)
+        return self.mean + mean, within + (spread.T * weights) @ spread
 
     def sample(self, rng: np.random.Generator) -> Floats:
         draw = rng.integers(len(self.means))
         return np.asarray(self.means[draw] + self.roots[draw] @ rng.standard_normal(len(self.mean)))
 
     @cached_property
-    def _whiteners(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.roots), dtype=float)
+    def _natural(self) -> tuple[Floats, Floats, Floats]:
+        """Each draw's log density is constant + pull . x - x' precision x / 2, about the mean."""
+        precisions = np.asarray(np.linalg.inv(self.covariances), dtype=float)
+        offsets = self.means - self.mean
+        pulls = np.einsum("sij,sj->si", precisions, offsets)
+        return precisions, pulls, (np.linalg.slogdet(precisions)[1] - (pulls * offsets).sum(1)) / 2
 
 
 def per_dimension(values: tuple[float, ...], dimensions: int, key: str) -> Floats:
