@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shadowcat.arrays import Floats, Indices
+from shadowcat.arrays import Floats
 from shadowcat.blueprint import Sample
 from shadowcat.design import Design
 from shadowcat.errors import InfeasibleError, InputError
@@ -16,7 +16,7 @@ from shadowcat.exposure import Usage
 from shadowcat.session import Session
 from shadowcat.session.state import Turn
 from shadowcat.simulation.figures import battery, classification, course, exposure, precision, rules
-from shadowcat.simulation.simulees import Simulee
+from shadowcat.simulation.simulees import Scores, Simulee
 from shadowcat.simulation.study import Study
 from shadowcat.simulation.tally import Tally
 
@@ -84,7 +84,7 @@ def take_test(study: Study, simulee: Simulee, usage: Usage | None) -> tuple[Floa
     return theta, session
 
 
-def _score(design: Design, scores: Indices, item: str) -> int:
+def _score(design: Design, scores: Scores, item: str) -> int:
     if (row := design.bank.index.get(item)) is None:
         return 0  # a field-test item has no model to simulate from, and its score is never used
     if (score := int(scores[row])) < 0:

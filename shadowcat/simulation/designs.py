@@ -10,8 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from shadowcat.design import Design
 from shadowcat.errors import InputError, ShadowcatError, did_you_mean
 from shadowcat.files.output import claim, write_json
@@ -32,7 +30,7 @@ def compare_designs(
     seed: int = 0,
     *,
     grid: Grid | None = None,
-    abilities: Source | ArrayLike | None = None,
+    abilities: Source | None = None,
     responses: Source | None = None,
     jobs: int = 1,
     cluster: Any = None,

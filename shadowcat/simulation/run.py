@@ -8,8 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 import shadowcat
 from shadowcat.design import Design
 from shadowcat.diagnosis import explained
@@ -34,7 +32,7 @@ def simulate(
     n: int | None = None,
     seed: int = 0,
     *,
-    abilities: Source | ArrayLike | None = None,
+    abilities: Source | None = None,
     responses: Source | None = None,
     jobs: int = 1,
     cluster: Any = None,
@@ -58,7 +56,7 @@ def prepare(
     design: Design,
     n: int | None,
     seed: int,
-    abilities: Source | ArrayLike | None,
+    abilities: Source | None,
     responses: Source | None,
     population: Population,
 ) -> tuple[Study, Roster]:

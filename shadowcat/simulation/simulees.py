@@ -3,19 +3,20 @@
 from dataclasses import dataclass, field
 from hashlib import sha256
 from numbers import Integral
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
-from shadowcat.arrays import Floats, Indices
+from shadowcat.arrays import Floats
 from shadowcat.design import Design
 from shadowcat.errors import InputError
 from shadowcat.files.abilities import load_abilities
 from shadowcat.files.responses import load_responses
 from shadowcat.files.tables import Source
+
+Scores = NDArray[np.integer[Any]]
 
 DEFAULT_SIZE = 1000
 MOST_EXAMINEES = 100_000_000
@@ -26,7 +27,7 @@ class Simulee:
     name: str
     number: int
     theta: Floats | None = None  # drawn from the population, unless responses are recorded
-    scores: Indices | None = None  # recorded, for each item of the bank; -1 is a gap
+    scores: Scores | None = None  # recorded, for each item of the bank; -1 is a gap
     entry: dict[str, Any] = field(default_factory=dict)  # further arguments of Design.start
 
 
@@ -37,7 +38,7 @@ class Roster:
     n: int
     names: list[str] | None = None
     thetas: Floats | None = None
-    scores: Indices | None = None
+    scores: Scores | None = None
     entries: list[dict[str, Any]] | None = None
 
     def simulees(self, numbers: range) -> list[Simulee]:
@@ -69,7 +70,7 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
 
 
 def enrol(
-    design: Design, n: int | None, abilities: Source | ArrayLike | None, responses: Source | None
+    design: Design, n: int | None, abilities: Source | None, responses: Source | None
 ) -> Roster:
     """With both tables, the abilities are those of the examinees who gave the responses."""
     if abilities is None and responses is None:
@@ -79,24 +80,14 @@ def enrol(
         recorded = load_responses(responses, design)
         names, scores = list(recorded.names), recorded.scores
     if abilities is not None:
-        given = load_abilities(_as_table(abilities, design), design)
+        given = load_abilities(abilities, design)
         names = list(given.names) if responses is None else names
         rows = pd.Index(given.names).get_indexer(pd.Index(names))
         if (rows < 0).any():
             raise InputError(f"abilities: there is no row for examinee {names[rows.argmin()]}")
-        thetas = None if given.thetas is None else given.thetas[rows]
+        thetas = given.thetas[rows]
         entries = [given.entries[row] for row in rows]
     if not names:
         raise InputError("the table of examinees has no rows")
     n = whole_number("n", len(names) if n is None else n, 1, len(names))
     return Roster(n, names, thetas, scores, entries)
-
-
-def _as_table(abilities: Source | ArrayLike, design: Design) -> Source:
-    if isinstance(abilities, str | PathLike | pd.DataFrame):
-        return abilities
-    columns = [f"theta{suffix}" for suffix in design.engine.reporter.suffixes]
-    try:
-        return pd.DataFrame(np.atleast_1d(np.asarray(abilities, dtype=float)), columns=columns)
-    except (TypeError, ValueError):
-        raise InputError(f"abilities: give {len(columns)} number(s) for each examinee") from None

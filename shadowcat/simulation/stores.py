@@ -14,6 +14,7 @@ from shadowcat.simulation.block import Block
 from shadowcat.simulation.progress import Progress
 
 TABLES = ("examinees", "steps")
+NOTES = ("broken", "gave_way", "event")  # text that is mostly blank
 CHECKPOINT = "checkpoint.npz"
 FILES = ("examinees.csv", "steps.csv", "summary.json", "exposure.json", "report.html", CHECKPOINT)
 SAVE_SECONDS = 1.0  # a crash loses no more than this, and the blocks that were under way
@@ -50,10 +51,12 @@ class Folder:
     """The tables only grow. The checkpoint says how much of them counts."""
 
     def __init__(self, path: Path, fresh: Progress, resume: bool, overwrite: bool) -> None:
-        self.path, self._saved_at, self._midway = path, -float("inf"), False
+        self.path, self._saved_at, self._midway = path.absolute(), -float("inf"), False
         if resume and (path / CHECKPOINT).exists():
             self.progress = self._resumed(fresh)
         else:
+            if (path / CHECKPOINT).exists() and not (overwrite or (path / "summary.json").exists()):
+                raise InputError(f"{path} holds an unfinished run: add --resume, or --overwrite")
             claim(path, FILES, overwrite)
             for name in reversed(FILES):
                 (path / name).unlink(missing_ok=True)
@@ -62,9 +65,9 @@ class Folder:
         self._trim(self.progress)
 
     def add(self, block: Block) -> None:
+        files = {table: self._untouched(table) for table in TABLES}
         self._midway = True
-        for table in TABLES:
-            file = self._file(table)
+        for table, file in files.items():
             write_table(getattr(block, table), file, append=self.progress.done > 0)
             self.progress.sizes[table] = file.stat().st_size
         self.progress.add(block)
@@ -82,7 +85,14 @@ class Folder:
             (self.path / CHECKPOINT).unlink()
 
     def read(self, table: str) -> pd.DataFrame:
-        return read_output(self._file(table))
+        rows = read_output(self._untouched(table))
+        return rows.assign(**{c: rows[c].fillna("") for c in NOTES if c in rows})
+
+    def _untouched(self, table: str) -> Path:
+        file = self._file(table)
+        if (file.stat().st_size if file.exists() else 0) != self.progress.sizes.get(table, 0):
+            raise InputError(f"{file}: another run or program has changed it")
+        return file
 
     def _file(self, table: str) -> Path:
         return self.path / f"{table}.csv"

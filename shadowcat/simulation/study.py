@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from shadowcat.arrays import Floats, Indices
+from shadowcat.arrays import Floats
 from shadowcat.design import Design
 from shadowcat.posterior import Population
 from shadowcat.session.state import stream
-from shadowcat.simulation.simulees import Simulee
+from shadowcat.simulation.simulees import Scores, Simulee
 
 Keys = NDArray[np.uint64]
 
@@ -24,7 +24,7 @@ class Study:
     population: Population
     edges: list[Floats]  # of the bins by ability, on each scale that is reported
 
-    def ability_and_scores(self, simulee: Simulee) -> tuple[Floats | None, Indices]:
+    def ability_and_scores(self, simulee: Simulee) -> tuple[Floats | None, Scores]:
         """A score for every item, whether or not it is given, so that designs share responses."""
         if simulee.scores is not None:
             return simulee.theta, simulee.scores

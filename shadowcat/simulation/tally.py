@@ -23,7 +23,8 @@ class Tally:
 
     def add(self, other: "Tally") -> None:
         for name, values in other.sums.items():
-            self.sums[name] = self.sums.get(name, 0.0) + values
+            # Transport can change an array's layout, and with it the last digit of a later sum.
+            self.sums[name] = np.add(self.sums.get(name, 0.0), values, order="C")
         for name, values in other.minima.items():
             self.minima[name] = np.fmin(self.minima.get(name, np.nan), values)
         for name, counts in other.counts.items():

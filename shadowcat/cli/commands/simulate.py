@@ -80,11 +80,11 @@ def _grid(options: list[str]) -> dict[str, list[Any]]:
         key, _, listed = map(str.strip, option.partition("="))
         if not listed or key in grid:
             raise InputError(f"--vary {option}: write KEY=A,B, once for each key")
-        try:
-            values = tomllib.loads(f"values = [{listed}]")["values"]
-        except tomllib.TOMLDecodeError:
-            values = [_value(word.strip()) for word in listed.split(",")]
-        grid[key] = values
+        words: list[str] = []
+        for piece in listed.split(","):
+            within_list = words and words[-1].count("[") > words[-1].count("]")
+            words.append(f"{words.pop()},{piece}" if within_list else piece.strip())
+        grid[key] = [_value(word) for word in words]
     return grid
 
 

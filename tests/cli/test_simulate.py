@@ -1,0 +1,98 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import shadowcat
+from shadowcat.cli import app
+from shadowcat.session import Session
+
+DESIGN = '[bank]\nitems = "items.csv"\n[blueprint]\nlength = 4\n'
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    rows = [f"I{i},{1 + i % 5 / 4},{i / 8 - 2}" for i in range(32)]
+    (tmp_path / "items.csv").write_text("\n".join(["ID,a,b", *rows]))
+    (tmp_path / "plain.toml").write_text(DESIGN)
+    (tmp_path / "capped.toml").write_text(DESIGN + "[exposure]\nmax_rate = 0.3\n")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def simulate(*arguments):
+    return CliRunner().invoke(app, ["simulate", *arguments], catch_exceptions=False)
+
+
+def test_the_command_writes_what_python_returns(folder):
+    done = simulate("plain.toml", "-n", "12", "--seed", "4")
+    result = shadowcat.simulate(shadowcat.load_design("plain.toml"), 12, seed=4)
+    assert done.exit_code == 0
+    assert str(result) in done.stdout
+    assert json.loads((folder / "results/summary.json").read_text("utf-8")) == result.summary
+    assert pd.read_csv("results/steps.csv")["item"].tolist() == result.steps["item"].tolist()
+    assert "<html" in (folder / "results/report.html").read_text("utf-8")
+
+
+def test_given_abilities_and_no_report(folder):
+    (folder / "who.csv").write_text("examinee,theta\n007,-1\nBo,2\n")
+    simulate("plain.toml", "--abilities", "who.csv", "--no-report", "--out", "o")
+    rows = pd.read_csv("o/examinees.csv", dtype={"examinee": str})
+    assert rows[["examinee", "true_theta"]].to_numpy().tolist() == [["007", -1], ["Bo", 2]]
+    assert not (folder / "o/report.html").exists()
+
+
+def test_several_designs_and_varied_settings():
+    varied = ["--vary", "scoring.method=eap, map", "--vary", "blueprint.length=[2,3],5"]
+    simulate("plain.toml", "capped.toml", *varied, "-n", "3", "--no-report")
+    table = pd.read_csv("results/designs.csv")
+    assert table["design"][7] == "capped, scoring.method=map, blueprint.length=5"
+    assert table["length"].tolist() == [3, 5] * 4
+
+
+def test_a_broken_rule_gives_status_1(monkeypatch):
+    answer = Session.answer
+    monkeypatch.setattr(Session, "answer", lambda s, *reply: (answer(s, *reply), s.end()))
+    done = simulate("plain.toml", "-n", "2", "--no-report")
+    assert done.exit_code == 1
+    assert "BROKEN" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--vary", "length"], "KEY=A,B"),
+        (["--vary", "scoring.metod=ml"], "did you mean 'method'"),
+        (["plain.toml"], "given twice"),
+    ],
+)
+def test_bad_input_is_refused(arguments, words):
+    with pytest.raises(shadowcat.InputError, match=words):
+        simulate("plain.toml", *arguments)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends signals to a process group")
+@pytest.mark.parametrize(("ending", "jobs"), [("SIGINT", "2"), ("SIGKILL", "1")])
+def test_a_run_that_is_cut_off_resumes(folder, ending, jobs):
+    arguments = ["capped.toml", "-n", "600", "--no-report"]
+    command = [sys.executable, "-m", "shadowcat", "simulate", *arguments, "--jobs", jobs]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        steps = folder / "results/steps.csv"
+        while process.poll() is None and not (steps.exists() and steps.stat().st_size > 10_000):
+            time.sleep(0.005)
+        os.killpg(process.pid, getattr(signal, ending))
+        said = process.communicate()[1].decode()
+    if ending == "SIGINT":
+        assert (process.returncode, said.count("\n")) == (130, 1)
+        assert "--resume" in said
+    assert not (folder / "results/summary.json").exists()
+    simulate(*arguments, "--resume")
+    simulate(*arguments, "--out", "whole")
+    for name in ("steps.csv", "examinees.csv", "summary.json", "exposure.json"):
+        assert (folder / "results" / name).read_bytes() == (folder / "whole" / name).read_bytes()
