@@ -18,7 +18,7 @@ Ineligible = NDArray[np.uint8]
 
 BRAKE = 4
 ROUND = 19  # a prime: this many examinees in a row share out each column's uniform numbers evenly
-MOST_RELUCTANT = 9
+MOST_RELUCTANT = 40
 FORMAT = 1
 
 

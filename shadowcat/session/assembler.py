@@ -1,5 +1,6 @@
 """Solves the shadow tests of every session of a design."""
 
+import logging
 from collections.abc import Hashable
 from dataclasses import dataclass
 from threading import Lock
@@ -10,7 +11,7 @@ from shadowcat import settings
 from shadowcat.arrays import Floats, Indices
 from shadowcat.blueprint import Blueprint
 from shadowcat.model import ShadowModel, find_valid_test
-from shadowcat.solvers import Solver, Status, Step, make_solver
+from shadowcat.solvers import Outcome, Solver, Status, Step, make_solver
 
 GOLDEN = (5**0.5 - 1) / 2
 TIE_BREAK = 1e-6
@@ -69,8 +70,7 @@ class Assembler:
         """The best valid test. If the solver fails or runs out of time, `last` is still valid."""
         gains = self._padded(gains)
         step = Step(gains, lower, upper, self._penalties(gains, reluctance, shortest), last)
-        with self._lock:
-            outcome = self.solver.solve(step)
+        outcome = self._solve(step)
         event = None if outcome.status is Status.OPTIMAL else outcome.status.value
         values, path = outcome.values, outcome.path
         if values is None or (event and step.costs @ values < step.costs @ last):
@@ -79,6 +79,15 @@ class Assembler:
         unused: Indices = (values > lower)[: self.items].nonzero()[0]
         worth = dict(zip(unused.tolist(), gains[unused].tolist(), strict=True))
         return Shadow(values, worth, path, event and str(event))
+
+    def _solve(self, step: Step) -> Outcome:
+        with self._lock:
+            try:
+                return self.solver.solve(step)
+            except Exception:
+                # Whatever went wrong in a solver, an examinee is waiting.
+                logging.getLogger(__name__).exception("the solver failed")
+                return Outcome(Status.FAULT)
 
     def _padded(self, gains: Floats) -> Floats:
         if len(self.program) == self.items:

@@ -9,8 +9,8 @@ from shadowcat.model import columns_of
 from shadowcat.session.engine import Engine
 from shadowcat.session.state import State, unpack
 
-# On the scale of ineligibility, which runs from 1 to 9.
-SEEN = 30
+# On the scale of ineligibility, which runs from 1 to 40.
+SEEN = 100
 WITHDRAWN = 3000
 
 

@@ -67,9 +67,8 @@ class Solver(ABC):
         if (values := outcome.values) is None or values is step.incumbent:
             return outcome
         whole = np.where(self.program.integer, np.rint(values), values)
-        if np.abs(whole - values).max() > INTEGRALITY or not self.program.admits(
-            whole, step.lower, step.upper
-        ):
+        is_whole = np.abs(whole - values).max() <= INTEGRALITY
+        if not (is_whole and self.program.admits(whole, step.lower, step.upper)):
             return Outcome(Status.FAULT, path=outcome.path)
         outcome.values = whole
         return outcome

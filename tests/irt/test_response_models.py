@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, softmax
+
+from shadowcat.irt import Kind, ResponseModel
+from tests.support import expected, public_bank
+
+NAN = np.nan
+MIXED = ResponseModel.from_difficulties(
+    [1.3, 0.8, 2.1, 1.1, 1.7],
+    [[0.4, NAN, NAN], [-1, NAN, NAN], [-1, 0.2, 1.5], [0.5, -0.5, NAN], [0.1, 0.9, NAN]],
+    kinds=[Kind.LOGISTIC, Kind.LOGISTIC, Kind.GRADED, Kind.DIVIDE_BY_TOTAL, Kind.GRADED],
+    floor=[0.2, 0, 0, 0, 0],
+    ceiling=[0.95, 1, 1, 1, 1],
+)
+
+
+def probabilities(theta):
+    return MIXED.probabilities(MIXED.predictors([theta]))
+
+
+def test_information_matches_testdesign():
+    for row in expected("information.csv").itertuples():
+        bank = public_bank(row.bank)
+        found = bank.information(row.theta)[bank.index[row.item]]
+        assert found == pytest.approx(row.information, abs=1e-6)
+
+
+@given(st.floats(-6, 6))
+def test_probabilities_follow_the_textbook_formulas(theta):
+    found = probabilities(theta)
+    assert found[1, 0] == pytest.approx(0.2 + 0.75 * expit(1.3 * (theta - 0.4)))
+    at_least = [1, *expit(2.1 * (theta - np.array([-1, 0.2, 1.5]))), 0]
+    assert found[:, 2] == pytest.approx(-np.diff(at_least), abs=1e-12)
+    steps = np.cumsum([0, 1.1 * (theta - 0.5), 1.1 * (theta + 0.5)])
+    assert found[:, 3] == pytest.approx([*softmax(steps), 0])
+    assert found.sum(axis=0) == pytest.approx(1)
+
+
+@given(st.floats(-5, 5))
+def test_information_is_the_variance_of_the_numerical_score(theta):
+    slopes = (probabilities(theta + 1e-5) - probabilities(theta - 1e-5)) / 2e-5
+    possible = np.where(probabilities(theta) > 0, probabilities(theta), 1)
+    assert MIXED.information(theta) == pytest.approx((slopes**2 / possible).sum(axis=0), rel=1e-4)
+    gradients = MIXED.gradients(MIXED.predictors([theta])) * MIXED.total_slopes
+    assert gradients * probabilities(theta) == pytest.approx(slopes, abs=1e-7)
+
+
+@pytest.mark.parametrize("theta", [-1000.0, -40.0, 40.0, 1000.0])
+def test_extreme_abilities_stay_finite(theta):
+    z = MIXED.predictors([theta])
+    assert (MIXED.information(theta) >= 0).all()
+    assert np.isfinite(MIXED.log_likelihoods(z, [0, 1, 2, 1, 1])).all()
