@@ -1,14 +1,17 @@
 """The attribute columns of items or testlets, as rules see them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from shadowcat.arrays import Floats, Indices
+from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.errors import InputError, did_you_mean
+
+DECIMAL = re.compile(r"[-+]?(\d{1,99}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 
 
 def column_key(name: object) -> str:
@@ -23,6 +26,7 @@ class Column:
     name: str
     labels: list[str]
     codes: Indices  # -1 where the value is missing
+    numeric: bool = False
 
     @cached_property
     def code_of(self) -> dict[str, int]:
@@ -31,8 +35,13 @@ class Column:
     @cached_property
     def numbers(self) -> Floats:
         """Each row's value as a number; NaN where it is missing or is text."""
-        values = pd.to_numeric(pd.Series(self.labels, dtype=object), errors="coerce")
-        return np.append(values.to_numpy(dtype=float), np.nan)[self.codes]
+        return np.append(_as_numbers(self.labels), np.nan)[self.codes]
+
+    def holds(self, texts: Iterable[str]) -> Mask:
+        """Where the value is one of these. In a column of numbers, "1.50" is 1.5."""
+        if self.numeric:
+            return np.isin(self.numbers, _as_numbers([text.replace(",", ".") for text in texts]))
+        return np.isin(self.codes, [self.code_of[text] for text in texts if text in self.code_of])
 
 
 class Attributes:
@@ -55,7 +64,8 @@ class Attributes:
                 hint = did_you_mean(key, self.table.columns)
                 raise InputError(f"the {self.noun}s have no column {name!r}{hint}")
             codes, values = pd.factorize(self.table[key], sort=True)
-            self._columns[key] = Column(key, [_label(value) for value in values.tolist()], codes)
+            labels = [_label(value) for value in values.tolist()]
+            self._columns[key] = Column(key, labels, codes, values.dtype.kind in "iuf")
         return self._columns[key]
 
     def numbers(self, name: str, rows: Indices) -> Floats:
@@ -71,6 +81,10 @@ class Attributes:
                 f"for {self.noun} {self.ids[bad[0]]}{others}"
             )
         return values
+
+
+def _as_numbers(texts: list[str]) -> Floats:
+    return np.array([float(text) if DECIMAL.fullmatch(text) else np.nan for text in texts])
 
 
 def _label(value: object) -> str:

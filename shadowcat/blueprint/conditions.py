@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache, reduce
 from itertools import accumulate
@@ -24,21 +25,25 @@ GRAMMAR = r"""
     | "(" any ")"
     | operand COMPARISON operand -> comparison
     | column _IN values -> among
+    | column _NOT_IN values -> outside
+    | column -> flag
     | "is.na"i "(" column ")" -> missing
 ?operand: column | literal
 column: NAME | QUOTED_NAME
-values: value | "c"i? "(" value ("," value)* ")" | "[" value ("," value)* "]"
+values: value | "c"i? "(" _list? ")" | "[" _list? "]"
+_list: value ("," value)*
 ?value: literal | NUMBER ":" NUMBER -> span
 literal: NUMBER | TEXT | BOOLEAN
 
 _OR.2: /\|\|?|or\b(?![.])/i
 _AND.2: /&&?|and\b(?![.])/i
+_NOT_IN.3: /not\s+in\b(?![.])/i
 _NOT.2: /!(?!=)|not\b(?![.])/i
 _IN.2: /%in%|in\b(?![.])/i
 BOOLEAN.2: /(true|false)\b(?![.])/i
-COMPARISON: /==|!=|<>|<=|>=|<|>|=/
-NUMBER: /[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
-TEXT: /"[^"]*"|'[^']*'|[“”„][^“”]*[“”]|[‘’][^‘’]*[‘’]/
+COMPARISON: /==|!=|<>|<=|>=|<|>|=|≤|≥|≠/
+NUMBER: /[-+\u2212\u2013]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?L?/
+TEXT: /"[^"]*"|'[^']*'|[“”„][^“”"]*[“”"]|[‘’][^‘’]*[‘’]|«[^»]*»/
 NAME: /[^\W\d][\w.]*/
 QUOTED_NAME: /`[^`]+`/
 %ignore /\s+/
@@ -53,6 +58,9 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
+    "≠": operator.ne,
+    "≤": operator.le,
+    "≥": operator.ge,
 }
 
 # Where a condition is true, and where it is false. On a missing value a comparison is neither.
@@ -68,15 +76,20 @@ def parse(condition: str) -> Tree[Token]:
     if len(condition) > MAX_LENGTH:
         raise InputError(f"the condition is longer than the limit of {MAX_LENGTH:,} characters")
     too_deep = InputError(f"the condition is nested more than {MAX_NESTING} deep")
-    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", condition))
+    brackets = re.findall("[()]", re.sub(r"\"[^\"]*\"|'[^']*'", "", condition))
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in brackets)
     if any(depth > MAX_NESTING for depth in depths):
         raise too_deep
     try:
-        tree = _parser().parse(condition)
+        tree = _parser().parse(unicodedata.normalize("NFC", condition))
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         rest = condition[error.pos_in_stream or 0 :][:20]
         cause = "it ends too soon" if ended else f"{rest!r} is not expected there"
+        if re.search(r"[=<>]\s*-?\d+,\d", condition):
+            cause += "; write a decimal point"
+        elif re.search(r"=\s*c\(", condition):
+            cause += "; for a list of values write %in%"
         raise InputError(f"cannot read the condition {condition[:80]!r}: {cause}") from None
     layer = [tree]
     for _ in range(3 * MAX_NESTING):
@@ -102,9 +115,11 @@ def _truth(node: Any, attributes: Attributes) -> Truth:
         case "missing":
             true = _operand(parts[0], attributes).codes < 0
             return true, ~true
-        case "among":
+        case "among" | "outside":
             true = _among(_operand(parts[0], attributes), parts[1].children)
-            return true, ~true
+            return (true, ~true) if node.data == "among" else (~true, true)
+        case "flag":
+            return _flag(_operand(parts[0], attributes))
         case _:
             return _comparison(*parts, attributes=attributes)
 
@@ -117,6 +132,15 @@ def _both(a: Truth, b: Truth) -> Truth:
     return a[0] & b[0], a[1] | b[1]
 
 
+def _flag(column: Column) -> Truth:
+    if not set(column.labels) <= {"TRUE", "FALSE", "0", "1"}:
+        raise InputError(
+            f"{column.name} is not TRUE or FALSE: compare it with a value, "
+            "or give it as EACH to repeat the rule for each of its values"
+        )
+    return column.holds(["TRUE", "1"]), column.holds(["FALSE", "0"])
+
+
 def _operand(node: Any, attributes: Attributes) -> Any:
     return attributes[node.children[0].strip("`")] if node.data == "column" else _literal(node)
 
@@ -124,23 +148,30 @@ def _operand(node: Any, attributes: Attributes) -> Any:
 def _literal(node: Any) -> str | float:
     token = node.children[0]
     if token.type == "NUMBER":
-        return float(token)
+        return _number(token)
     return str(token.upper() if token.type == "BOOLEAN" else token[1:-1].strip())
+
+
+def _number(token: str) -> float:
+    return float(re.sub("[\u2212\u2013]", "-", token).removesuffix("L"))
 
 
 def _among(column: Column, values: list[Any]) -> Mask:
     literals = [_literal(value) for value in values if value.data == "literal"]
-    codes = [column.code_of[text] for text in literals if text in column.code_of]
-    found = np.isin(column.codes, codes)
+    found = column.holds(text for text in literals if isinstance(text, str))
     if numbers := [number for number in literals if isinstance(number, float)]:
         found |= np.isin(column.numbers, numbers)
     for span in (value for value in values if value.data == "span"):
-        low, high = sorted(map(float, span.children))
+        low, high = sorted(map(_number, span.children))
         found |= (low <= column.numbers) & (column.numbers <= high) & (column.numbers % 1 == 0)
     return found
 
 
 def _comparison(left: Any, sign: str, right: Any, *, attributes: Attributes) -> Truth:
+    if right.data == "column" and left.data == "column":
+        word, known_values = right.children[0], _operand(left, attributes).code_of
+        if word not in attributes and word in known_values:
+            raise InputError(f'text needs quotes: write "{word}"')
     sides = [_operand(left, attributes), _operand(right, attributes)]
     columns = [side for side in sides if isinstance(side, Column)]
     if not columns:

@@ -50,8 +50,7 @@ def _name_column(sheet: Sheet) -> int | None:
     if (column := sheet.key_column(*EXAMINEE)) is not None:
         return column
     names = sheet.text(0)
-    is_text = np.isnan(sheet.parsed(0)).all() and len(set(names) - {""}) == len(names)
-    return 0 if is_text else None
+    return 0 if sheet.is_text(0) and len(set(names) - {""}) == len(names) else None
 
 
 def _ability_columns(sheet: Sheet, design: Design, who: int | None) -> list[int]:

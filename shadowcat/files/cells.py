@@ -11,7 +11,7 @@ INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff")) | {0xA0:
 MINUS_SIGNS = dict.fromkeys((0x2212, 0x2013), "-")
 
 FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 
 

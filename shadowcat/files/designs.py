@@ -1,20 +1,171 @@
-"""The design file."""
+"""The design file, and the files that it names."""
 
+import json
+import re
 import tomllib
+from collections.abc import Callable
+from hashlib import file_digest
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from shadowcat.bank import Bank
 from shadowcat.design import Design
+from shadowcat.errors import InputError, did_you_mean
 from shadowcat.files.banks import load_bank
-from shadowcat.files.rules import load_rules
+from shadowcat.files.header import naming
+from shadowcat.files.layouts import ITEM_ID, Reading
+from shadowcat.files.priors import load_prior_draws
+from shadowcat.files.reading import read_sheet
+from shadowcat.files.rules import resolve_rules
+from shadowcat.files.sheet import Faults
+from shadowcat.files.text import MEGABYTE, check_size, decode, read_bytes
+from shadowcat.settings import Extent, Settings, validated
+
+MAX_DESIGN_BYTES = 10 * MEGABYTE
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx")
+
+
+class BankKeys(Reading):
+    items: str
+    attributes: str | None = None
+    testlets: str | None = None
+    draws: str | None = None
+    errors: str | None = None
+
+
+class BlueprintKeys(Extent):
+    rules: Any = None
+
+
+class DesignKeys(Settings):
+    bank: BankKeys
+    blueprint: BlueprintKeys | None = None
 
 
 def load_design(path: str | PathLike[str]) -> Design:
-    path = Path(path)
-    sections = tomllib.loads(path.read_text("utf-8-sig"))
-    keys = sections.pop("bank")
-    keys.update({k: path.parent / v for k, v in keys.items() if isinstance(v, str)})
-    bank = load_bank(**keys)
-    blueprint = sections.pop("blueprint", {})
-    rules = load_rules(path.parent / blueprint.pop("rules")) if "rules" in blueprint else []
-    return Design(bank, rules, **blueprint, **sections)
+    """The faults of the design file and of all its files are reported together."""
+    return DesignFile(Path(path)).load()
+
+
+class DesignFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.sources: dict[str, str] = {}
+        self.faults = Faults()
+
+    def load(self) -> Design:
+        sections = self._parse(self.path, tomllib.loads, MAX_DESIGN_BYTES)
+        self.sources[self.path.name] = _digest(self.path)
+        self._resolve_files(sections)
+        with self.faults.gathering(str(self.path)):
+            validated(DesignKeys, sections)
+        bank = self._bank(sections.pop("bank", None))
+        self.faults.refuse()
+        assert bank is not None
+        try:
+            design = Design(bank, **sections.pop("blueprint", {}), **sections)
+        except InputError as error:
+            raise InputError(*map(self._placed, error.faults)) from None
+        design.sources = self.sources
+        return design
+
+    def locate(self, name: str) -> Path:
+        """Paths are relative to the design file, and may be written as on Windows."""
+        path = self.path.parent / Path(name.strip().replace("\\", "/"))
+        try:
+            check_size(path, path.stat().st_size)
+            self.sources[name] = _digest(path)
+        except (OSError, ValueError) as error:
+            if isinstance(error, InputError):
+                raise
+            near = did_you_mean(path.name, (file.name for file in self.path.parent.iterdir()))
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{self.path}: cannot read {name!r}: {cause}{near}") from None
+        return path
+
+    def _resolve_files(self, sections: dict[str, Any]) -> None:
+        """Put each file's content in the place of its name."""
+        forms = _table(sections, "forms").get("each")
+        holders = {"blueprint": _table(sections, "blueprint")}
+        for number, form in enumerate(forms if isinstance(forms, list) else [], 1):
+            holders[f"form {number}"] = form if isinstance(form, dict) else {}
+        for name, holder in holders.items():
+            if "rules" in holder:
+                value, holder["rules"] = holder["rules"], []
+                with self.faults.gathering():
+                    holder["rules"] = resolve_rules(
+                        value, f"{self.path}, {name} rules", self.locate
+                    )
+        readers: dict[tuple[str, str], Callable[[Path], Any]] = {
+            ("prior", "draws"): load_prior_draws,
+            ("exposure", "start"): lambda path: self._parse(path, json.loads, 1000 * MEGABYTE),
+            ("field_test", "items"): _item_list,
+        }
+        for (section, key), read in readers.items():
+            name = _table(sections, section).get(key)
+            if isinstance(name, str) and (key != "items" or name.lower().endswith(TABLE_ENDINGS)):
+                if key != "items":
+                    del sections[section][key]
+                with self.faults.gathering():
+                    sections[section][key] = read(self.locate(name))
+
+    def _bank(self, given: Any) -> Bank | None:
+        try:
+            keys = dict(validated(BankKeys, given))
+        except InputError:
+            return None  # its faults are among those of the design file
+        known = len(self.faults)
+        for key in BankKeys.model_fields.keys() - Reading.model_fields.keys():
+            with self.faults.gathering():
+                keys[key] = None if keys[key] is None else self.locate(keys[key])
+        if len(self.faults) == known:
+            with self.faults.gathering():
+                return load_bank(**keys)
+        return None
+
+    def _parse(self, path: Path, loads: Callable[[str], Any], limit: int) -> Any:
+        text = "\n".join(re.split(r"\r\n?|\n", decode(read_bytes(path, limit))))
+        try:
+            return loads(text)
+        except RecursionError:
+            raise InputError(f"{path}: the values are nested too deeply") from None
+        except ValueError as error:
+            raise InputError(f"{path}: {error}{_syntax_hint(text, str(error))}") from None
+
+    def _placed(self, fault: str) -> str:
+        """A fault of a rule names its file and row already."""
+        return fault if re.match(r".*, (row|entry) \d+: rule ", fault) else f"{self.path}: {fault}"
+
+
+def _table(sections: dict[str, Any], name: str) -> dict[str, Any]:
+    section = sections.get(name)
+    return section if isinstance(section, dict) else {}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def _item_list(path: Path) -> list[str]:
+    sheet = read_sheet(path, naming(*map(re.escape, ITEM_ID)), "field-test items")
+    if (who := sheet.find(*ITEM_ID)) is None and (sheet.header or sheet.width > 1):
+        raise sheet.lacks("column ID")
+    names = sheet.names(who or 0)
+    sheet.faults.refuse()
+    return names
+
+
+def _syntax_hint(text: str, message: str) -> str:
+    number = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    hints = {
+        "[“”‘’]": "use straight quotes",
+        r"\\": "write a path with /, or in single quotes",
+        r"=\s*-?\d+,\d": "write a decimal point",
+        r"=\s*(True|False|TRUE|FALSE)": "write true and false in lower case",
+        r"=\s*[^\W\d]": "put text in quotes",
+        "\xa0": "the line has a non-breaking space",
+    }
+    return next((f"; {hint}" for pattern, hint in hints.items() if re.search(pattern, line)), "")

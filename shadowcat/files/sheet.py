@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.bank import column_key
 from shadowcat.errors import InputError, did_you_mean
-from shadowcat.files.cells import MISSING, Notation
+from shadowcat.files.cells import MISSING, Notation, is_number
 
 Texts = NDArray[np.object_]
 
@@ -114,6 +114,11 @@ class Sheet:
         places, texts = self.distinct(column)
         values = np.fromiter(map(self.notation(texts).number, texts), float, len(texts))
         return np.where(np.isfinite(values), values, np.nan)[places]
+
+    def is_text(self, column: int) -> bool:
+        """Whether the column has values, and none is a number."""
+        texts = [text for text in self.distinct(column)[1] if text not in MISSING]
+        return bool(texts) and not any(map(is_number, texts))
 
     def numbers(self, column: int, required: bool = False) -> Floats:
         """NaN where a cell is missing. Other text is a fault."""

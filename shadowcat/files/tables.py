@@ -16,7 +16,7 @@ from shadowcat.files.reading import Source
 __all__ = ["Source", "read_output", "write_table"]
 
 CHUNK = 100_000
-NAMES = ("examinee", "item", "form")
+NAMES = ("examinee", "item", "form", "broken", "gave_way", "event", "path")
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
@@ -62,11 +62,3 @@ def _cells(column: "pd.Series[Any]") -> list[str]:
 def _cell(value: object) -> str:
     text = guarded(value) if isinstance(value, str) else str(value)
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
-
-
-def read_table(source: Source) -> pd.DataFrame:
-    from shadowcat.bank import column_key
-
-    if not isinstance(source, pd.DataFrame):
-        source = pd.read_csv(source, dtype=str)
-    return source.rename(columns=column_key)

@@ -10,8 +10,14 @@ from shadowcat.files.responses import EXAMINEE, ITEM
 
 def load_tests(source: Source, design: Design | None = None) -> dict[str, list[str]]:
     """Each examinee's or form's items in order. With a design, an unknown item is a fault."""
+    return read_tests(source, design)[1]
+
+
+def read_tests(source: Source, design: Design | None) -> tuple[str, dict[str, list[str]]]:
+    """Whether the tests are by "form", "examinee" or just "test", and the tests."""
     sheet = read_sheet(source, naming(*ITEM), "tests")
     what, who = sheet.require(*ITEM), sheet.find("EXAMINEE", "FORM", "TEST", *EXAMINEE)
+    noun = next((key.lower() for key in ("EXAMINEE", "FORM") if key in sheet.columns), "test")
     tests, names = np.zeros(len(sheet), dtype=np.intp), ["1"]
     if who is not None:
         tests, names = sheet.distinct(who)
@@ -30,4 +36,4 @@ def load_tests(source: Source, design: Design | None = None) -> dict[str, list[s
         sheet.flag_repeats(slots, where, ~np.isnan(positions), lambda row: "this test's position")
     sheet.faults.refuse()
     parts = np.split(items[np.lexsort((positions, tests))], np.cumsum(np.bincount(tests))[:-1])
-    return {name: part.tolist() for name, part in zip(names, parts, strict=True)}
+    return noun, {name: part.tolist() for name, part in zip(names, parts, strict=True)}

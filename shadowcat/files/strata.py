@@ -1,0 +1,34 @@
+"""The table of strata.csv."""
+
+import pandas as pd
+
+from shadowcat.design import Design
+from shadowcat.model.strata import stratify
+from shadowcat.settings import Strata
+
+
+def strata_table(design: Design) -> pd.DataFrame:
+    """Each item's stratum, from 1. A design without strata gets those of the default settings."""
+    bank = design.bank
+    if design.settings.strata is None:
+        bank = bank.with_groups("stratum", stratify(bank, Strata()))
+    return pd.DataFrame(
+        {"item": bank.ids, "stratum": bank.membership.groups("stratum").of_item + 1}
+    )
+
+
+def describe_strata(design: Design, table: pd.DataFrame) -> pd.DataFrame:
+    model = design.bank.model
+    traits = {
+        "mean slope": model.total_slopes,
+        "mean difficulty": model.difficulties,
+        "mean peak information": model.information(model.peaks),
+    }
+    groups = pd.DataFrame(traits).groupby(table["stratum"])
+    return (
+        groups.size()
+        .to_frame("items")
+        .join(groups.mean())
+        .rename_axis(None)
+        .rename_axis(columns="stratum")
+    )
