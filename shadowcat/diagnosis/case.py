@@ -9,7 +9,8 @@ from shadowcat.blueprint import Blueprint, Rule
 from shadowcat.design import Design
 from shadowcat.diagnosis.conflicts import find_conflict
 from shadowcat.diagnosis.elastic import Budget, Elastic, hard_rules, on_its_own
-from shadowcat.diagnosis.mends import Change, Member, find_mend
+from shadowcat.diagnosis.mends import Change, Member, admitting, by_slack, least_strain, mended
+from shadowcat.diagnosis.reuse import forms_exist
 from shadowcat.forms import form_blueprints
 from shadowcat.forms.model import OBJECTIVE, Model, Part
 from shadowcat.forms.problem import Problem
@@ -41,23 +42,62 @@ class Case:
             found = find_conflict(elastic, found or names) or found
         return (found, False) if found else None
 
-    def mend(
-        self, yielding: Sequence[str], held: Sequence[str] = (), alone: bool = False
-    ) -> list[Change] | None:
-        if self.budget.spent:
-            return None
-        elastic = (self.home_of(held) if alone else None) or self._exact
-        return find_mend(elastic, self.bank, self.members, yielding, held)
+    def mend(self, yielding: Sequence[str]) -> list[Change] | None:
+        """The least change of the `yielding` rules that makes the whole design feasible."""
+        if self._all_alike:
+            # No forms need less of a change than their sum, so forms that make do with it settle it.
+            if (values := least_strain(self._sum, self.members, yielding, self.names)) is None:
+                return None
+            changes = by_slack(self._sum, values, map(self.members.__getitem__, yielding))
+            if changes and self._work(changes):
+                return changes
+        changes = None if self.budget.spent else self._attained(self._exact, yielding, self.names)
+        # A rule that is dropped may take with it the right to share an anchor.
+        if changes and len(self.blueprints) > 1 and any(change.new is None for change in changes):
+            return changes if self._work(changes) else None
+        return changes
+
+    def limits(self, name: str, conflict: Sequence[str], alone: bool) -> list[Change] | None:
+        """How far the others of a conflict push one rule."""
+        if self._all_alike and not alone:
+            values = least_strain(self._sum, self.members, [name], conflict)
+            return None if values is None else by_slack(self._sum, values, [self.members[name]])
+        elastic = self.home_of(conflict) if alone else None
+        return self._attained(elastic or self._exact, [name], conflict)
 
     def home_of(self, names: Sequence[str]) -> Elastic | None:
         """The program of a single test that has all of these rules."""
         return next((each for each in self.alone if each.slack.keys() >= set(names)), None)
 
+    def _attained(
+        self, elastic: Elastic, yielding: Sequence[str], held: Sequence[str]
+    ) -> list[Change] | None:
+        if (values := least_strain(elastic, self.members, yielding, held)) is None:
+            return None
+        return admitting(elastic, values, map(self.members.__getitem__, yielding), self.bank)
+
+    def _work(self, changes: Sequence[Change]) -> bool:
+        new = {old: old.with_rules(mended(old.rules, changes)) for old in set(self.blueprints)}
+        return bool(forms_exist(self.design, self.budget, [new[old] for old in self.blueprints]))
+
     def _together(self) -> Iterator[Elastic]:
         if len(self.blueprints) > 1:
-            yield self._of_parts(self._problem.alike(range(len(self.blueprints))))
+            yield self._sum
             if not self.budget.spent:
                 yield self._exact
+
+    @property
+    def _all_alike(self) -> bool:
+        return len(self.blueprints) > len(self.alone) == 1
+
+    @cached_property
+    def _sum(self) -> Elastic:
+        """A relaxation, in which forms that have the same rules are stated once."""
+        forms = range(len(self.blueprints))
+        groups = [
+            [f for f in forms if self.blueprints[f] is b] for b in dict.fromkeys(self.blueprints)
+        ]
+        return self._of_parts(groups)
 
     @cached_property
     def _exact(self) -> Elastic:
@@ -76,7 +116,7 @@ class Case:
             model.program, rows=[r for r in model.program.rows if r.rule != OBJECTIVE]
         )
         tests = dict(enumerate(model.units[:, : len(self.bank)]))
-        return Elastic(program, self.names, tests, self.budget, whole=True)
+        return Elastic(program, self.names, tests, self.budget, whole=True, copies=len(groups[0]))
 
 
 def _told_apart(blueprints: Sequence[Blueprint]) -> list[Blueprint]:

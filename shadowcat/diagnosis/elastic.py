@@ -1,7 +1,7 @@
 """One program in which any rule can be held or let go, so that a question is a pair of bounds."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from time import perf_counter
 
@@ -53,6 +53,7 @@ class Elastic:
 
     `tests` has the item columns of each test. Rows of rules that are not `names` always hold.
     With `whole`, counts move in whole steps, which shortens the proof that a mend is the least.
+    `copies` is the number of tests that each row sums.
     """
 
     def __init__(
@@ -62,8 +63,9 @@ class Elastic:
         tests: Mapping[int, Indices],
         budget: Budget,
         whole: bool = False,
+        copies: int = 1,
     ) -> None:
-        self.tests, self.budget = tests, budget
+        self.tests, self.budget, self.copies = tests, budget, copies
         self.rows: dict[str, list[Row]] = defaultdict(list)
         for row in program.rows:
             self.rows[row.rule].append(row)
@@ -73,7 +75,7 @@ class Elastic:
         zeros = np.zeros(len(slack))
         counts = [whole and all(map(_is_whole, self.rows[name])) for name in self.names]
         self.program = Program(
-            [self._stretched(row) for row in program.rows],
+            [side for row in program.rows for side in self._stretched(row)],
             np.append(program.lower, zeros),
             np.append(program.upper, zeros + np.inf),
             np.append(program.integer, np.repeat(counts, 2) > 0),
@@ -116,11 +118,16 @@ class Elastic:
             costs[self.slack[name]] = 1 / np.median(sizes[sizes > 0]) if sizes.any() else 1
         return costs
 
-    def _stretched(self, row: Row) -> Row:
+    def _stretched(self, row: Row) -> Iterator[Row]:
+        """A row for each side, so that slack on one side cannot tighten the other."""
         if row.rule not in self.slack:
-            return row
-        columns = np.append(row.columns, self.slack[row.rule])
-        return Row(row.rule, columns, np.append(row.coefficients, [1, -1]), row.lower, row.upper)
+            yield row
+            return
+        down, up = (np.append(row.columns, column) for column in self.slack[row.rule])
+        if row.lower > -np.inf:
+            yield Row(row.rule, down, np.append(row.coefficients, self.copies), lower=row.lower)
+        if row.upper < np.inf:
+            yield Row(row.rule, up, np.append(row.coefficients, -self.copies), upper=row.upper)
 
 
 def _is_whole(row: Row) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shadowcat.bank import Bank
+from shadowcat.blueprint import Rule
 from shadowcat.design import Design
 from shadowcat.diagnosis.case import Case
 from shadowcat.diagnosis.elastic import Budget
@@ -67,13 +69,13 @@ def explain(design: Design, forms: bool, budget: Budget) -> Explanation | None:
     if not (first := case.conflict(case.names)):
         return None
     names, alone = first
-    settings = [] if alone else list(other_settings(design, budget))
     mend = case.mend(case.names) or []
     found = [first, *_further_conflicts(case, names, {change.old.id for change in mend})]
     conflicts = [_in_words(case, *each, forms) for each in found]
     common = [name for name in names if all(name in others for others, _ in found)]
-    single = [case.mend([name], case.names) for name in common[:MOST_RULES]]
+    single = [case.mend([name]) for name in common[:MOST_RULES]]
     alternatives = [str(change[0]) for change in single if change and change != mend]
+    settings = [] if alone else list(other_settings(design, budget))
     notes = unmatched_in((member.rule for member in case.members.values()), case.bank)
     notes += [] if alone else _needed_anchors(case, names)
     notes += [OUT_OF_TIME] if budget.ran_short else []
@@ -99,22 +101,26 @@ def _in_words(case: Case, names: list[str], alone: bool, forms: bool) -> Conflic
     lines = {}
     for position, name in enumerate(names):
         rule = case.members[name].rule
-        counts = []
-        if groups := list(groups_of(rule, case.bank)):
-            what, columns = min(groups, key=lambda group: len(group[1]))
-            counts.append(
-                f"the bank has {len(columns):,} {shortened(what) * (len(groups) > 1)}".strip()
-            )
-        for change in (position < MOST_RULES and case.mend([name], names, alone)) or []:
-            cause = "the others" if len(names) > 1 else "they"
-            counts += [
-                f"{cause} {'allow at most' if new < old else 'need'} {new:.10g}"
-                for old, new in change.moves.values()
-                if len(names) > 1 or not alone or not groups or new != len(columns)
-            ]
-        lines[name] = in_words(rule) + (f" ({'; '.join(counts)})" if counts else "")
+        limits = case.limits(name, names, alone) if position < MOST_RULES else None
+        counts = "; ".join(_counts(rule, case.bank, limits or [], len(names) > 1, alone))
+        lines[name] = in_words(rule) + (counts and f" ({counts})")
     one = "form" if forms else "test"
     return Conflict(one if alone else forms_in_words(case.design.settings.forms), lines)
+
+
+def _counts(
+    rule: Rule, bank: Bank, limits: list[Change], others: bool, alone: bool
+) -> Iterator[str]:
+    """The supply of the rule's smallest group, and the nearest value that a test can attain."""
+    supply = None
+    if groups := list(groups_of(rule, bank)):
+        supply, what = min((len(columns), what) for what, columns in groups)
+        yield f"the bank has {supply:,}" + (f" {shortened(what)}" if len(groups) > 1 else "")
+    for old, new in (move for change in limits for move in change.moves.values()):
+        if others:
+            yield f"the others {'allow at most' if new < old else 'need'} {new:.10g}"
+        elif new != supply:
+            yield f"{'it' if alone else 'each'} can have {'at most' if new < old else 'at least'} {new:.10g}"
 
 
 def _needed_anchors(case: Case, names: list[str]) -> list[str]:

@@ -1,15 +1,16 @@
 """The smallest change of bounds under which the rules can be met."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
-from shadowcat.arrays import Indices
+from shadowcat.arrays import Floats, Indices
 from shadowcat.bank import Bank
 from shadowcat.blueprint import Rule, Sample
-from shadowcat.blueprint.rules import Bounded, Count
+from shadowcat.blueprint.rules import Bounded, Count, Sum
+from shadowcat.blueprint.rules.ratios import Ratio
 from shadowcat.blueprint.sample import SLACK
 from shadowcat.diagnosis.elastic import Elastic
 
@@ -51,32 +52,54 @@ class Change:
         return " and ".join(words) or f"drop {self.old.id}"
 
 
-def find_mend(
+def least_strain(
     elastic: Elastic,
-    bank: Bank,
     members: Mapping[str, Member],
     yielding: Collection[str],
-    held: Collection[str] = (),
-) -> list[Change] | None:
-    """The least change to the `yielding` rules that lets the `held` ones stand as they are.
-
-    The solver finds tests that strain the rules least, and the new bounds are what they attain.
-    """
-    if elastic.budget.spent:
-        return None
+    held: Collection[str],
+) -> Floats | None:
+    """Tests that keep the other `held` rules, and strain the `yielding` ones least."""
     step = elastic.holding(name for name in held if name not in yielding)
     step.gains = -elastic.strain(yielding)
     for name in yielding:
         step.gains[elastic.slack[name]] *= _reluctance(members[name].rule)
-    if (values := elastic.solve(step, GAP).values) is None:
-        return None
+    return None if elastic.budget.spent else elastic.solve(step, GAP).values
+
+
+def admitting(
+    elastic: Elastic, values: Floats, members: Iterable[Member], bank: Bank
+) -> list[Change]:
+    """The changes that make the tests in `values` valid: the new bounds are what they attain."""
     tests = {test: np.flatnonzero(values[columns]) for test, columns in elastic.tests.items()}
     changes = [
-        _to_admit(members[name].rule, bank, [tests[t] for t in members[name].tests if t in tests])
-        for name in yielding
-        if values[elastic.slack[name]].any()
+        _to_admit(member.rule, bank, [tests[test] for test in member.tests if test in tests])
+        for member in members
+        if values[elastic.slack[member.rule.id]].any()
     ]
     return [change for change in changes if change]
+
+
+def by_slack(elastic: Elastic, values: Floats, members: Iterable[Member]) -> list[Change] | None:
+    """The changes that the slack columns stand for; None for a ratio, whose slack is no bound."""
+    changes = []
+    for rule in (member.rule for member in members):
+        down, up = values[elastic.slack[rule.id]].tolist()
+        if max(down, up) <= SLACK:
+            continue
+        if isinstance(rule, Ratio):
+            return None
+        if isinstance(rule, Sum):
+            changes.append(_widened(rule, rule.lower - down, rule.upper + up))
+        elif isinstance(rule, Bounded):
+            changes.append(_widened(rule, np.ceil(rule.lower) - down, np.floor(rule.upper) + up))
+        else:
+            changes.append(Change(rule, None))
+    return changes
+
+
+def mended(rules: Iterable[Rule], changes: Iterable[Change]) -> list[Rule]:
+    new = {change.old.id: change.new for change in changes}
+    return [kept for rule in rules if (kept := new.get(rule.id, rule))]
 
 
 def _reluctance(rule: Rule) -> float:
@@ -93,10 +116,14 @@ def _to_admit(rule: Rule, bank: Bank, tests: Sequence[Indices]) -> Change | None
         return Change(rule, None)
     unbounded = rule.model_copy(update={"min": -np.inf, "max": np.inf})
     attained = np.concatenate([measure.values for measure in unbounded.measures(bank, sample)])
+    return _widened(rule, float(np.nanmin(attained)), float(np.nanmax(attained)))
+
+
+def _widened(rule: Bounded, least: float, most: float) -> Change:
     bounds = {}
-    if (least := float(np.nanmin(attained))) < rule.lower - SLACK:
+    if least < rule.lower - SLACK:
         bounds["min"] = _rounded(least, ROUND_FLOOR)
-    if (most := float(np.nanmax(attained))) > rule.upper + SLACK:
+    if most > rule.upper + SLACK:
         bounds["max"] = _rounded(most, ROUND_CEILING)
     return Change(rule, rule.model_copy(update=bounds))
 

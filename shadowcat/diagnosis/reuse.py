@@ -2,20 +2,28 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import cache
+from time import perf_counter
 from typing import Any
 
 from shadowcat import settings
+from shadowcat.blueprint import Blueprint
 from shadowcat.design import Design
 from shadowcat.diagnosis.elastic import Budget
 from shadowcat.diagnosis.wording import counted
-from shadowcat.errors import InfeasibleError, SolverError
-from shadowcat.forms import assemble
+from shadowcat.errors import InfeasibleError
+from shadowcat.forms import strategy
+from shadowcat.forms.problem import Problem
+from shadowcat.forms.search import Search
+from shadowcat.solvers import Outcome
 
 ANY_GAP = 0.99
 ANY_DEVIATION = 1e9
 
 
-def forms_exist(design: Design, budget: Budget, **changes: Any) -> bool | None:
+def forms_exist(
+    design: Design, budget: Budget, blueprints: Sequence[Blueprint] | None = None, **changes: Any
+) -> bool | None:
     """Whether there are valid forms, however poor; None if time ran out before that was known."""
     if budget.spent:
         return None
@@ -25,13 +33,14 @@ def forms_exist(design: Design, budget: Budget, **changes: Any) -> bool | None:
         "each": [form.model_copy(update={"target": None}) for form in options.each],
         "tolerance": ANY_DEVIATION if options.split else None,
     }
-    solver = settings.Solver(gap=ANY_GAP, time_limit=budget.share)
+    problem = Problem(design.replace(forms=settings.Forms(**aimless | changes)), blueprints)
+    search = Search(problem, settings.Solver(gap=ANY_GAP, time_limit=budget.share), perf_counter())
     try:
-        assemble(design.replace(forms=settings.Forms(**aimless | changes), solver=solver))
+        strategy.run(search)
     except InfeasibleError:
         return False
-    except SolverError:
-        budget.ran_short = True
+    if search.best is None:
+        budget.note(Outcome(search.stopped))
         return None
     return True
 
@@ -39,8 +48,8 @@ def forms_exist(design: Design, budget: Budget, **changes: Any) -> bool | None:
 def other_settings(design: Design, budget: Budget) -> Iterator[str]:
     """For each key of [forms], the nearest value at which forms were really found."""
     for key, values in _choices(design).items():
-        if values and forms_exist(design, budget, **{key: values[-1]}):
-            yield f"set forms.{key} = {_first_that_works(design, budget, key, values)}"
+        if values and (value := _first_that_works(design, budget, key, values)):
+            yield f"set forms.{key} = {value}"
 
 
 def forms_in_words(options: settings.Forms) -> str:
@@ -74,10 +83,13 @@ def _choices(design: Design) -> dict[str, Sequence[int]]:
     }
 
 
-def _first_that_works(design: Design, budget: Budget, key: str, values: Sequence[int]) -> int:
-    """The last value is known to work."""
-
+def _first_that_works(
+    design: Design, budget: Budget, key: str, values: Sequence[int]
+) -> int | None:
+    @cache
     def works(value: int) -> bool:
-        return bool(forms_exist(design, budget, **{key: value}))
+        return bool(forms_exist(design, budget, None, **{key: value}))
 
-    return values[bisect_left(values, True, hi=len(values) - 1, key=works)]
+    if works(values[0]):
+        return values[0]
+    return values[bisect_left(values, True, key=works)] if works(values[-1]) else None
