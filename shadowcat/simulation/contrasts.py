@@ -34,7 +34,7 @@ class DesignComparison:
         for name, simulation in self.simulations.items():
             outcomes = _outcomes(simulation)
             baseline = baseline or outcomes
-            row = {"design": name, **plain(self.varied[name]), **_figures(simulation)}
+            row = {"design": name, **_settings(self.varied[name]), **_figures(simulation)}
             rows.append(row | _changes(outcomes, baseline))
         return pd.DataFrame(rows)
 
@@ -62,7 +62,7 @@ class DesignComparison:
 
     def _shown(self) -> pd.DataFrame:
         """A column for each design, as there are fewer of those than figures."""
-        hidden = {"design", *next(iter(self.varied.values()))}
+        hidden = {"design", *_settings(next(iter(self.varied.values())))}
         table = self.table.dropna(axis="columns", how="all")
         names = [name for name in table if name not in hidden and not str(name).endswith("_mce")]
         forms = {n: ".0f" if table[n].dtype == int else FORMS.get(str(n), ".3f") for n in names}
@@ -71,6 +71,16 @@ class DesignComparison:
             for row in self.summary["table"]
         }
         return pd.DataFrame(columns)
+
+
+def _settings(varied: dict[str, Any]) -> dict[str, Any]:
+    """One cell for each setting, under a name that no figure has."""
+    return {
+        "blueprint.length" if key == "length" else key: (
+            str(value) if isinstance(value, list | dict) else value
+        )
+        for key, value in plain(varied).items()
+    }
 
 
 def _figures(simulation: Simulation) -> dict[str, Any]:

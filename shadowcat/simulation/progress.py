@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -39,7 +40,9 @@ class Progress:
         """The file is replaced in one step, so that a crash cannot leave half of it."""
         header = {"format": FORMAT, "run": self.run, "done": self.done, "sizes": self.sizes}
         header |= {"counts": self.tally.counts, "trace": self.trace and asdict(self.trace)}
-        arrays = {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)}
+        arrays: dict[str, Any] = {
+            "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
+        }
         groups = {"sums": self.tally.sums, "minima": self.tally.minima}
         if self.usage and self.cohort_usage:
             groups |= {"usage": vars(self.usage), "cohort": vars(self.cohort_usage)}

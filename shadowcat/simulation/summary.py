@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import shadowcat
+from shadowcat.design import Design
 from shadowcat.simulation.figures import exposure
 from shadowcat.simulation.tally import means, plain
 
@@ -46,7 +47,8 @@ def summarise(result: "Simulation") -> dict[str, Any]:
         "field_test": result.field_test,
         "by_ability": result.by_ability,
         "rules": result.rules,
-        **_provenance(result),
+        "inputs": result.inputs,
+        **provenance(result.design),
     }
     return dict(plain(summary))
 
@@ -72,8 +74,8 @@ def _exposure(result: "Simulation") -> dict[str, Any]:
     }
 
 
-def _provenance(result: "Simulation") -> dict[str, Any]:
-    design = result.design
+def provenance(design: Design) -> dict[str, Any]:
+    """What it takes to repeat a result."""
     bulky: Any = {"prior": {"draws"}, "exposure": {"start"}}
     libraries = {name: version(name) for name in ("numpy", "scipy", "highspy", "pulp")}
     versions = {"shadowcat": shadowcat.__version__, "python": platform.python_version()}
@@ -81,6 +83,5 @@ def _provenance(result: "Simulation") -> dict[str, Any]:
         "settings": design.settings.model_dump(exclude_defaults=True, exclude=bulky),
         "fingerprint": design.fingerprint,
         "sources": design.sources,
-        "inputs": result.inputs,
         "versions": versions | libraries,
     }

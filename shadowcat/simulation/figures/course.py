@@ -27,4 +27,4 @@ def lengths(tally: Tally) -> pd.DataFrame:
     columns = {"length": np.arange(len(counts)), "count": counts}
     table = pd.DataFrame(columns | proportion("share", counts, counts.sum()))
     table = table.assign(**{f"ended by {why}": own for why, own in ended.items()})
-    return table[counts > 0].reset_index(drop=True)
+    return table.query("count > 0").reset_index(drop=True)

@@ -26,12 +26,13 @@ def record(tally: Tally, design: Design, sample: Sample, first: int) -> None:
 
 def items(tally: Tally, design: Design, forced: Collection[str]) -> pd.DataFrame:
     options, counts = design.settings.exposure, tally.sums["given"].sum(axis=0)
-    return _rates(tally, "item", design.bank.ids, counts, options and options.max_rate, forced)
+    cap = options.max_rate if options else np.nan
+    return _rates(tally, "item", design.bank.ids, counts, cap, forced)
 
 
 def testlets(tally: Tally, design: Design, forced: Collection[str]) -> pd.DataFrame:
     options, names = design.settings.exposure, design.bank.testlets.names
-    cap = options and (options.testlet_rate or options.max_rate)
+    cap = (options.testlet_rate or options.max_rate) if options else np.nan
     return _rates(tally, "testlet", names, tally.sums["testlets"], cap, forced)
 
 
@@ -40,11 +41,11 @@ def _rates(
     unit: str,
     names: list[str],
     counts: Floats,
-    cap: float | None,
+    cap: float,
     forced: Collection[str],
 ) -> pd.DataFrame:
     rates = proportion("rate", counts, tally.sums["folds"].sum())
-    table = pd.DataFrame({unit: names, "count": counts.astype(int), **rates, "cap": cap or np.nan})
+    table = pd.DataFrame({unit: names, "count": counts.astype(int), **rates, "cap": cap})
     return table.assign(forced=table[unit].isin(forced))
 
 
@@ -61,7 +62,7 @@ def segments(usage: Usage | None, design: Design) -> pd.DataFrame:
 
 def extremes(rates: pd.DataFrame) -> dict[str, Any]:
     """The most and least used of the items or testlets, and those above their cap."""
-    names, top = rates.iloc[:, 0], rates.loc[rates["rate"].idxmax()]
+    names, top = rates.iloc[:, 0], rates.iloc[int(rates["rate"].argmax())]
     return {
         "max_rate": top["rate"],
         "max_rate_mce": top["rate_mce"],

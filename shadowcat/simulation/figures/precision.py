@@ -28,7 +28,7 @@ def bin_edges(design: Design, population: Population, given: Floats | None) -> l
     for weights in scales(design).values():
         if given is None:
             sd = np.sqrt(weights @ population.covariance @ weights)
-            edges.append(_round_edges(weights @ population.mean, sd))
+            edges.append(_round_edges(float(weights @ population.mean), float(sd)))
         elif len(points := np.unique(values := given @ weights)) <= MOST_POINTS:
             edges.append((points[1:] + points[:-1]) / 2)
         else:
@@ -93,7 +93,7 @@ def overall(tally: Tally, design: Design) -> pd.DataFrame:
 
 def by_ability(tally: Tally, design: Design, edges: list[Floats]) -> pd.DataFrame:
     """Without true abilities, the bins hold the estimates."""
-    parts = []
+    parts: list[pd.DataFrame] = []
     for scale, name in enumerate(scales(design)):
         totals, ends = tally.sums[f"scale {scale}"], [-np.inf, *edges[scale], np.inf]
         n, total, _ = totals[0]
@@ -101,7 +101,7 @@ def by_ability(tally: Tally, design: Design, edges: list[Floats]) -> pd.DataFram
         part |= {"n": n.astype(int), **_errors(totals[ERRORS]), **means(["length"], totals[2:3])}
         if design.engine.classifier:
             part |= means(QUANTITIES[-2:], totals[-2:])
-        parts.append(pd.DataFrame(part)[n > 0])
+        parts.append(pd.DataFrame(part).query("n > 0"))
     return pd.concat(parts, ignore_index=True)
 
 
