@@ -20,7 +20,9 @@ class Solution:
 
     items: list[Indices]
     columns: list[Floats]  # each form as the columns of its own program
+    held: Floats  # just the items and testlets, with a row for each form
     levels: Floats
+    worths: Floats  # each form's level less its own penalty
     penalty: float
     worth: float
 
@@ -33,6 +35,7 @@ class Problem:
         self.goal = Goal(design, self.blueprints)
         self.sharing = Sharing(self.blueprints, design.settings.forms)
         self.units = len(self.sharing.most)  # items and testlets
+        self.whole_testlets = self.sharing.split or design.blueprint.whole_testlets
         models = {blueprint: ShadowModel(blueprint) for blueprint in set(self.blueprints)}
         self.models = [models[blueprint] for blueprint in self.blueprints]
 
@@ -46,8 +49,9 @@ class Problem:
 
     def solution(self, items: Sequence[Indices]) -> Solution:
         columns = [m.values_of(form.tolist()) for m, form in zip(self.models, items, strict=True)]
-        levels = self.goal.terms(np.array([form[: len(self.bank)] for form in columns])).min(axis=1)
+        held = np.array([form[: self.units] for form in columns])
+        levels = self.goal.terms(held[:, : len(self.bank)]).min(axis=1)
         penalties = [m.program.penalties @ x for m, x in zip(self.models, columns, strict=True)]
         penalty = float(np.mean(penalties))
         worth = float(min(levels.min(), self.goal.ceiling)) - penalty
-        return Solution(list(items), columns, levels, penalty, worth)
+        return Solution(list(items), columns, held, levels, levels - penalties, penalty, worth)

@@ -6,11 +6,11 @@ from time import perf_counter
 import numpy as np
 
 from shadowcat import settings
-from shadowcat.arrays import Indices
+from shadowcat.arrays import Floats, Indices
 from shadowcat.errors import InfeasibleError
 from shadowcat.forms.model import Model
 from shadowcat.forms.problem import Problem, Solution
-from shadowcat.solvers import Outcome, Status, make_solver
+from shadowcat.solvers import Outcome, Program, Status, Step, make_solver
 
 EXACT = 1e-6  # solvers tell no smaller difference from none
 
@@ -49,19 +49,23 @@ class Search:
             self.best = solution
         return solution
 
-    def solve(self, model: Model, seconds: float, gap: float, dive: bool = False) -> Outcome:
+    def solve(
+        self, program: Program, step: Step, seconds: float, gap: float, dive: bool = False
+    ) -> Outcome:
         """`dive` suits a wide gap, where a little branching beats a whole MIP solver."""
         if (seconds := min(seconds, self.seconds_left)) <= 0:
             return Outcome(Status.TIME_LIMIT)
         options = self.options.model_copy(update={"gap": gap, "time_limit": seconds})
-        outcome = make_solver(model.program, options, warm=dive).solve(model.step)
+        outcome = make_solver(program, options, warm=dive).solve(step)
         if outcome.status is Status.INTERRUPTED:
             self.interrupt()
         return outcome
 
     def learn(self, model: Model, outcome: Outcome, gap: float = 0.0) -> None:
         """Take the bound from a model that every set of valid forms satisfies."""
-        if outcome.status is Status.INFEASIBLE and self.best is None:
+        if outcome.status is Status.INFEASIBLE:
+            if self.best or self._refuted(model, outcome):
+                return
             count = self.problem.count
             raise InfeasibleError(
                 "no form can satisfy every rule"
@@ -74,5 +78,24 @@ class Search:
         if bound is not None and np.isfinite(bound):
             self.bound = min(self.bound, float(bound))
 
+    def luck(self) -> Floats:
+        """A uniform draw for each item and testlet. A testlet's items share its draw."""
+        bank, draws = self.problem.bank, self.rng.random(self.problem.units)
+        inside = np.flatnonzero(bank.testlets.of_item >= 0)
+        draws[inside] = draws[len(bank) + bank.testlets.of_item[inside]]
+        return draws
+
     def interrupt(self) -> None:
         self.stopped, self.deadline = Status.INTERRUPTED, -np.inf
+
+    def _refuted(self, model: Model, outcome: Outcome) -> bool:
+        """MIP solvers have been wrong about infeasibility, so a refusal takes a second opinion."""
+        if outcome.path == "relaxation" or (seconds := self.seconds_left / 2) <= 0:
+            return False
+        other = "highs-cold" if self.options.name == "highs" else "highs"
+        options = settings.Solver(name=other, gap=0.5, time_limit=seconds)
+        values = make_solver(model.program, options, warm=False).solve(model.step).values
+        if values is not None and len(model.parts) == self.problem.count:
+            self.offer(model.items(values))
+            self.stopped = Status.FAULT
+        return values is not None

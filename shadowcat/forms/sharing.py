@@ -40,6 +40,11 @@ class Sharing:
         """The items that count towards the overlap of two forms."""
         return np.asarray(~(self.anchors[first] & self.anchors[second])[: self.items])
 
+    def overlaps(self, held: Floats) -> Floats:
+        """What counts towards the overlap of each pair of forms, with zeros on the diagonal."""
+        items, anchored = held[:, : self.items], (held * self.anchors)[:, : self.items]
+        return np.asarray((items @ items.T - anchored @ anchored.T) * (1 - np.eye(len(held))))
+
     def rule_of(self, column: int) -> str:
         if self.split:
             return SPLIT

@@ -47,8 +47,11 @@ def in_words(summary: dict[str, Any]) -> dict[str, str]:
     if gave_way:
         lines["Soft rules that gave way"] = ", ".join(gave_way)
         lines["Objective, with their penalty"] = f"{summary['objective']:.4f}"
-    lines["Bound"] = "none" if summary["bound"] is None else f"{summary['bound']:.4f}"
-    lines["Gap"] = "unknown" if summary["gap"] is None else f"{summary['gap']:.3%}"
+    lines["Bound"] = lines["Gap"] = "unknown"
+    if summary["bound"] is not None:
+        share = f" ({summary['gap']:.2%})" if summary["bound"] else ""
+        lines["Bound"] = f"{summary['bound']:.4f}"
+        lines["Gap"] = f"{summary['absolute_gap']:.4f}{share}"
     if summary["forms"] > 1:
         lines["Items"] = (
             f"{summary['items_used']} used, {len(summary['anchors'])} as anchors; "
@@ -65,14 +68,16 @@ def _quality(search: Search, best: Solution) -> dict[str, Any]:
     """The search maximises. A deviation is turned back into a quantity to be made small."""
     goal, level = search.problem.goal, float(best.levels.min())
     value, bound = level - best.penalty, max(search.bound, best.worth)
-    within = level >= goal.ceiling - EXACT
-    if goal.aim == "target" and (within or best.penalty or bound >= goal.ceiling - EXACT):
+    soft = any(model.program.penalties.any() for model in search.problem.models)
+    if goal.aim == "target" and (soft or bound >= goal.ceiling - EXACT):
         # The search saw no merit in a deviation below the tolerance, so its bound is that far off.
         bound = min(bound - goal.ceiling, 0.0)
     bound = max(bound, value)
     gap = (bound - value) / max(abs(level), EXACT) if bound - value > EXACT else 0.0
     proved = bool(bound - value <= search.options.gap * abs(level) + EXACT)
-    status = "within tolerance" if search.closed else str(search.stopped)
+    status = str(search.stopped)
+    if search.closed:
+        status = "within tolerance" + ("" if level >= goal.ceiling - EXACT else " of the bound")
     sign = -1 if goal.aim == "target" else 1
     known = bool(np.isfinite(bound))
     return {
@@ -83,6 +88,7 @@ def _quality(search: Search, best: Solution) -> dict[str, Any]:
         "penalty": best.penalty,
         "bound": float(sign * bound + 0.0) if known else None,
         "gap": float(gap) if known else None,
+        "absolute_gap": float(bound - value) if known else None,
     }
 
 
@@ -96,14 +102,12 @@ def _given_way(problem: Problem, best: Solution) -> dict[str, float]:
 
 def _sharing(problem: Problem, best: Solution) -> dict[str, Any]:
     size = len(problem.bank)
-    held = np.array([columns[:size] for columns in best.columns])
+    held = best.held[:, :size]
     anchored = held * problem.sharing.anchors[:, :size]
-    overlap = (held @ held.T).astype(int)
-    others = overlap - (anchored @ anchored.T).astype(int)
     return {
         "items_used": int(held.any(axis=0).sum()),
         "anchors": [problem.bank.ids[item] for item in np.flatnonzero(anchored.sum(axis=0) > 1)],
         "largest_use": int(held[:, anchored.sum(axis=0) < 2].sum(axis=0).max(initial=0)),
-        "largest_overlap": int(np.triu(others, 1).max()),
-        "overlap": overlap.tolist(),
+        "largest_overlap": int(problem.sharing.overlaps(best.held).max()),
+        "overlap": (held @ held.T).astype(int).tolist(),
     }

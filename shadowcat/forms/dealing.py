@@ -1,0 +1,66 @@
+"""First forms, taken one at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Mask
+from shadowcat.forms.model import Model, Part
+from shadowcat.forms.problem import Solution
+from shadowcat.forms.search import Search
+from shadowcat.forms.stages import solve_in_stages
+from shadowcat.forms.union import Promise
+
+ROUGH_GAP, FINE_GAP = 0.5, 0.005
+SHORTFALL = 0.05  # a rough form may be this far below the bound, as a share of its curve's height
+SAMPLES = (5, 25, np.inf)  # in form lengths
+
+Attempts = Callable[[int, Floats], Iterator[list[Part]]]
+
+
+def deal_greedily(search: Search, promise: Promise, seconds: float) -> Solution | None:
+    """Each form from a sample of what is left, with no thought for the later ones."""
+    problem = search.problem
+
+    def attempts(form: int, used: Floats) -> Iterator[list[Part]]:
+        for lengths in SAMPLES:
+            wanted = lengths * problem.blueprints[form].max_length
+            sample = promise.sample(used < problem.sharing.most, wanted, search)
+            yield [Part([form], sample | problem.sharing.anchors[form])]
+
+    return _deal(search, attempts, seconds, rough=True)
+
+
+def deal(search: Search, pools: Sequence[Mask], seconds: float, rough: bool) -> Solution | None:
+    """Each form beside the sum of those still to come, from the first pool that can give it."""
+    problem = search.problem
+
+    def attempts(form: int, used: Floats) -> Iterator[list[Part]]:
+        rest = problem.alike(range(form + 1, problem.count))
+        for pool in pools:
+            yield [Part([form], pool), *(Part(forms, pool, whole=not rough) for forms in rest)]
+
+    return _deal(search, attempts, seconds, rough)
+
+
+def _deal(search: Search, attempts: Attempts, seconds: float, rough: bool) -> Solution | None:
+    """None at a dead end. Each further attempt at a form gets twice the time."""
+    problem, goal = search.problem, search.problem.goal
+    enough = search.bound - SHORTFALL * goal.height(search.bound) if rough else np.inf
+    gap = ROUGH_GAP if rough else FINE_GAP
+    settled: dict[int, Floats] = {}
+    for form in range(problem.count):
+        used = sum(settled.values(), np.zeros(problem.units))
+        for failures, parts in enumerate(attempts(form, used)):
+            if search.seconds_left <= 0:
+                return None
+            model = Model(problem, parts, settled)
+            model.step.upper[model.level] = min(enough, goal.ceiling)
+            limit = 2**failures * seconds / problem.count
+            values, _ = solve_in_stages(search, model, limit, gap, dive=rough)
+            if values is not None:
+                settled[form] = model.held(values)[0]
+                break
+        else:
+            return None
+    return search.offer([np.flatnonzero(held[: len(problem.bank)]) for held in settled.values()])

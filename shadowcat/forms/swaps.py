@@ -1,0 +1,138 @@
+"""A tabu search that swaps one item or whole testlet at a time, with the bank or another form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Indices, Mask
+from shadowcat.forms.problem import Problem, Solution
+from shadowcat.forms.room import Room, bundles_of
+from shadowcat.forms.search import EXACT, Search
+
+CHECKED = (64, 1024)  # the best moves whose rows are checked, at first and if none is allowed
+TENURE = (2.0, 0.8)  # the longest wait to return to a form, and to leave it, in form lengths
+LONG_FORM = 30  # waits grow no further
+AMBITION = (0.2, 1.5)  # a walk aims this far from its best level towards the bound
+BANK = -1
+
+
+def swap_items(search: Search, start: Solution, pool: Mask, patience: int) -> Solution:
+    """Walk from `start` within `pool`, until `patience` steps have brought nothing better."""
+    walk = Walk(search.problem, start, pool, search.rng)
+    top = search.bound + start.penalty
+    summit = 0.0 if search.problem.goal.aim == "target" else top
+    ambition = np.exp(search.rng.uniform(*np.log(AMBITION)))
+    level, idle, best = start.levels.min(), 0, walk.held.copy()
+    try:
+        while idle < patience and level < top - EXACT and search.seconds_left > 0:
+            walk.step(aim=level + ambition * (summit - level))
+            idle += 1
+            if walk.terms.min() > level + EXACT:
+                level, idle, best = walk.terms.min(), 0, walk.held.copy()
+    finally:  # also after Ctrl-C
+        solution = search.offer(walk.items_of(best))
+    return solution
+
+
+@dataclass(frozen=True)
+class Moves:
+    """`out` leaves a form, and `into` enters it from `source`: the bank, or a form that takes `out`."""
+
+    out: Indices
+    into: Indices
+    source: Indices
+
+    def __getitem__(self, which: Indices) -> "Moves":
+        return Moves(self.out[which], self.into[which], self.source[which])
+
+
+class Walk:
+    """Forms that stay valid at every step. Arrays have a column for each bundle."""
+
+    def __init__(
+        self, problem: Problem, start: Solution, pool: Mask, rng: np.random.Generator
+    ) -> None:
+        size, goal, sharing = len(problem.bank), problem.goal, problem.sharing
+        self.rng, self.steps = rng, 0
+        bundles = bundles_of(problem, start, pool)
+        self.contents = bundles[:size]
+        self.held: Mask = start.held[:, :size] @ self.contents > 0
+        self.tenure = np.multiply(TENURE, min(self.held.sum(axis=1).min(), LONG_FORM))
+        self.room = Room(problem, start, bundles, self.held)
+        self.terms, self.scales = goal.terms(start.held[:, :size]), goal.scales
+        self.values = np.ascontiguousarray(goal.values @ self.contents)
+        self.most = np.minimum.reduceat(sharing.most[bundles.indices], bundles.indptr[:-1])
+        self.fewest = sharing.fewest @ bundles > 0
+        anchored = (sharing.anchors @ bundles).any(axis=0)
+        self.frozen_until = np.where(self.room.pinned | anchored, np.inf, 0.0)
+        self.max_overlap, self.sizes = sharing.max_overlap, self.contents.sum(axis=0)
+        self.overlap = sharing.overlaps(start.held)
+
+    def items_of(self, held: Mask) -> list[Indices]:
+        return [np.flatnonzero(self.contents @ form) for form in held]
+
+    def step(self, aim: float) -> None:
+        """Make the move, of a weak form, that leaves the least squared shortfall from `aim`."""
+        self.steps += 1
+        shortfalls = (aim - self.terms).T
+        form = int((_squares(shortfalls) * self.rng.random(len(self.terms))).argmax())
+        moves = self._moves(form)
+        costs = self._costs(form, moves, shortfalls)
+        for size in CHECKED:
+            best = np.argpartition(costs, size)[:size] if len(costs) > size else costs.argsort()
+            if len(best := best[self._allowed(form, moves[best])]):
+                move = best[costs[best].argmin()]
+                self._swap(form, moves.out[move], moves.into[move])
+                if moves.source[move] != BANK:
+                    self._swap(moves.source[move], moves.into[move], moves.out[move])
+                return
+
+    def _moves(self, form: int) -> Moves:
+        free, spare = self.frozen_until < self.steps, self.held.sum(axis=0) < self.most
+        out = np.flatnonzero(self.held[form] & free[form])
+        gives = np.vstack([spare, self.held & free]) & (free[form] & ~self.held[form])
+        takes = np.vstack([~self.fewest[out], free[:, out] & ~self.held[:, out]])
+        source, into = np.nonzero(gives)
+        offer, leaving = np.nonzero(takes[source] & self.room.may_swap(form, out)[into])
+        return Moves(out[leaving], into[offer], source[offer] + BANK)
+
+    def _costs(self, form: int, moves: Moves, shortfalls: Floats) -> Floats:
+        change = self.values.take(moves.into, axis=1) - self.values.take(moves.out, axis=1)
+        costs = _squares(shortfalls[:, form, None] - self.scales[form, :, None] * change)
+        first = np.searchsorted(moves.source, BANK, side="right")
+        others = moves.source[first:]
+        theirs = self.scales.T.take(others, axis=1) * change[:, first:]
+        theirs += shortfalls.take(others, axis=1)
+        costs[first:] += _squares(theirs) - _squares(shortfalls)[others]
+        return costs
+
+    def _allowed(self, form: int, moves: Moves) -> Mask:
+        alone = moves.source == BANK
+        mine = self.room.allows(form, moves.out, moves.into)
+        theirs = self.room.allows(moves.source, moves.into, moves.out)
+        if cap := self.max_overlap:
+            change = self._shared(moves.into) - self._shared(moves.out)
+            change[:, form] = 0
+            change[~alone, moves.source[~alone]] = 0
+            mine &= (self.overlap[form] + change).max(axis=1) <= cap
+            theirs &= (self.overlap[moves.source] - change).max(axis=1) <= cap
+        return mine & (alone | theirs)
+
+    def _shared(self, bundles: int | Indices) -> Floats:
+        """How many items of these bundles each form holds."""
+        return np.asarray((self.held[:, bundles] * self.sizes[bundles]).T)
+
+    def _swap(self, form: int, out: int, into: int) -> None:
+        self.overlap[form] += self._shared(into) - self._shared(out)
+        self.overlap[form, form] = 0
+        self.overlap[:, form] = self.overlap[form]
+        self.held[form, [out, into]] = False, True
+        self.frozen_until[form, [out, into]] = self.steps + self.rng.random(2) * self.tenure + 1
+        self.terms[form] += self.scales[form] * (self.values[:, into] - self.values[:, out])
+        self.room.swap(form, out, into)
+
+
+def _squares(shortfalls: Floats) -> Floats:
+    """The sum over the terms, which are in the rows."""
+    positive = np.maximum(shortfalls, 0)
+    return np.asarray(np.einsum("tm,tm->m", positive, positive))

@@ -1,0 +1,66 @@
+"""The sum of all forms: a small program that bounds the objective and picks the items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shadowcat.arrays import Floats, Mask
+from shadowcat.forms.model import Model, Part
+from shadowcat.forms.problem import Problem
+from shadowcat.forms.search import EXACT, Search
+from shadowcat.solvers import relax
+
+
+@dataclass(frozen=True, eq=False)
+class Promise:
+    """What the relaxation says of each item and testlet."""
+
+    bounds: Floats  # no forms that hold it are worth more
+    ranks: Floats  # 0 if the relaxation uses it, then upwards; a testlet's items stand together
+
+    def best(self, spare: float) -> Mask:
+        """All that the relaxation uses, and about `spare` more."""
+        return self.ranks <= spare
+
+    def sample(self, free: Mask, wanted: float, search: Search) -> Mask:
+        """About `wanted` of those that are free, the promising ones more often."""
+        if wanted >= free.sum():
+            return free
+        keys = np.where(free, (self.ranks + wanted / 4) * -np.log1p(-search.luck()), np.inf)
+        return np.asarray(keys <= np.partition(keys, int(wanted))[int(wanted)])
+
+    def beyond(self, worth: float) -> Mask:
+        """All that forms of at least this worth could hold."""
+        return self.bounds >= worth - EXACT
+
+
+def relax_union(search: Search) -> Promise:
+    problem = search.problem
+    model = _union(problem, None)
+    outcome = relax(model.program, model.step, max(search.seconds_left, 0))
+    search.learn(model, outcome)
+    if outcome.values is None or outcome.reduced_costs is None:
+        return Promise(np.full(problem.units, np.inf), np.zeros(problem.units))
+    merits = model.held(outcome.reduced_costs).max(axis=0)
+    bounds = search.bound + np.minimum(merits, 0)
+    used = model.held(outcome.values).sum(axis=0) > EXACT
+    for column, members in enumerate(problem.bank.testlets.members, len(problem.bank)):
+        units = np.append(members, column)
+        merits[units], used[units] = merits[units].sum() / len(members), used[column]
+    keys = np.column_stack([-merits.round(9), search.luck()])[~used]
+    _, groups, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    ranks = np.zeros(problem.units)
+    ranks[~used] = sizes.cumsum()[groups]
+    return Promise(bounds, ranks)
+
+
+def choose_union(search: Search, pool: Mask, seconds: float) -> Mask | None:
+    """The best whole items and testlets. `pool` must hold all that better forms could."""
+    model, gap = _union(search.problem, pool), search.options.gap / 2
+    outcome = search.solve(model.program, model.step, seconds, gap)
+    search.learn(model, outcome, gap)
+    return None if outcome.values is None else model.held(outcome.values).sum(axis=0) > 0
+
+
+def _union(problem: Problem, pool: Mask | None) -> Model:
+    return Model(problem, [Part(forms, pool) for forms in problem.alike(range(problem.count))])
