@@ -1,0 +1,109 @@
+"""The report of assembled forms."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from shadowcat.forms import Assembly
+from shadowcat.forms.summary import OBJECTIVES
+from shadowcat.report import plots
+from shadowcat.report.pages import record
+from shadowcat.report.pages.rules import rules_section
+from shadowcat.report.parts import (
+    Card,
+    Cell,
+    Chart,
+    Figures,
+    Page,
+    Section,
+    Table,
+    cell,
+    counted,
+    table,
+)
+
+MOST_CROSSED = 20  # forms in a table of overlap
+
+
+def assembly_page(result: Assembly) -> Page:
+    summary = result.summary
+    count, hard = summary["forms"], "hard " if summary["soft_rules"] else ""
+    return Page(
+        title="Assembly report",
+        subject=f"{counted(count, 'form')} · {record.in_brief(result.design)}",
+        finding=f"Every {hard}rule is met in {'the form' if count == 1 else f'all {count} forms'}.",
+        failed=False,  # forms that break a rule are refused when they are assembled
+        cautions=list(_cautions(summary)),
+        cards=list(_cards(summary)),
+        verdict=result.lines,
+        sections=[
+            _information(result),
+            rules_section(result, "form"),
+            Section("Forms", [_contents(result.forms), _overlap(np.array(summary["overlap"]))]),
+            record.record_section(result.design, {}, {}, adaptive=False),
+        ],
+    )
+
+
+def _cautions(summary: Figures) -> Iterator[str]:
+    if summary["soft_rules"]:
+        yield f"Soft rules gave way: {', '.join(summary['soft_rules'])}."
+    if summary["tolerance"] and summary["attained"] > summary["tolerance"] + 1e-6:
+        yield f"The target is missed by more than the tolerance of {summary['tolerance']:g}."
+    if summary["status"] not in ("optimal", "within tolerance"):
+        yield f"The forms are not proved optimal ({summary['status']})."
+
+
+def _cards(summary: Figures) -> Iterator[Card]:
+    yield Card(
+        "Forms", Cell(str(summary["forms"])), f"{counted(summary['items_used'], 'item')} used"
+    )
+    yield Card("Objective", cell(summary, "attained"), OBJECTIVES[summary["aim"]].lower())
+    if summary["tolerance"]:
+        yield Card("Tolerance", cell(summary, "tolerance", "g"), summary["status"])
+    else:
+        yield Card("Gap", cell(summary, "gap", ".2%"), summary["status"])
+    if summary["forms"] > 1:
+        note = "items" + (" besides the anchors" if summary["anchors"] else "")
+        yield Card("Largest overlap", cell(summary, "largest_overlap", ".0f"), note)
+
+
+def _information(result: Assembly) -> Section:
+    caption = "Each form's information and expected score."
+    if result.design.bank.dimensions > 1:
+        caption += " Information is the trace of the information matrix."
+    columns = {
+        name: (name.replace("theta", "ability").replace("_", " ").capitalize(), ".3f")
+        for name in result.points.columns
+    }
+    columns |= {
+        name: (columns[name][0], ".0f") for name in ("form", "direction") if name in columns
+    }
+    parts = [
+        Chart(plots.information(result), caption),
+        table("At the abilities of the objective", result.points, columns),
+    ]
+    return Section("Information", parts)
+
+
+def _contents(forms: pd.DataFrame) -> Table | None:
+    listed = forms.groupby("form")["item"].agg(length="size", items=", ".join).reset_index()
+    columns = {
+        "form": ("Form", ".0f"),
+        "length": ("Length", ".0f"),
+        "items": ("Items, in order", ""),
+    }
+    return table("", listed, columns, fold=10)
+
+
+def _overlap(shared: np.ndarray) -> Table | None:
+    if len(shared) > MOST_CROSSED or not np.triu(shared, 1).any():
+        return None
+    numbers = [str(form + 1) for form in range(len(shared))]
+    rows = [
+        [Cell(number), *(Cell(str(items), shade=items / shared.max()) for items in row)]
+        for number, row in zip(numbers, shared, strict=True)
+    ]
+    numeric = [False] + [True] * len(shared)
+    return Table("Items that two forms share", ["Form", *numbers], numeric, rows, fold=MOST_CROSSED)

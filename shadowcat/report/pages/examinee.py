@@ -1,0 +1,56 @@
+"""The section that follows one examinee through a test."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from shadowcat.report import plots
+from shadowcat.report.parts import Chart, Section, table
+from shadowcat.session.state import Turn
+from shadowcat.simulation import Simulation
+
+MOST_NAMED = 6
+COLUMNS = {
+    "step": ("Step", ".0f"),
+    "item": ("Item", ""),
+    "score": ("Score", ".0f"),
+    "theta": ("Estimate", ".2f"),
+    "se": ("SE", ".2f"),
+    "path": ("Solved by", ""),
+    "entered": ("Entered the shadow test", ""),
+    "left": ("Left it", ""),
+    "event": ("Event", ""),
+}
+
+
+def examinee_section(result: Simulation) -> Section:
+    trace = result.trace
+    shadows = (
+        "Each column is a shadow test: a whole test that meets every rule and holds the items "
+        "already given. Its best allowed item is given next."
+    )
+    parts = [
+        Chart(plots.trace(result), f"Examinee {trace.examinee}, the first of the run."),
+        Chart(plots.shadow_tests(result), shadows),
+        table("Step by step", pd.DataFrame(_steps(trace.turns)), COLUMNS, fold=0),
+    ]
+    return Section("One examinee", parts)
+
+
+def _steps(turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
+    planned: list[str] = []
+    for step, turn in enumerate(turns, 1):
+        row = {"step": step, "item": turn.item, "score": turn.score, "path": turn.path}
+        if len(turn.theta) == 1:
+            row |= {"theta": turn.theta[0], "se": turn.se[0]}
+        if turn.shadow:
+            row["entered"] = _named([item for item in turn.shadow if item not in planned])
+            row["left"] = _named([item for item in planned if item not in turn.shadow])
+            planned = [item for item in turn.shadow if item != turn.item]
+        yield row | {"event": turn.event}
+
+
+def _named(items: Sequence[str]) -> str | None:
+    more = f" and {len(items) - MOST_NAMED} more" if len(items) > MOST_NAMED else ""
+    return ", ".join(items[:MOST_NAMED]) + more or None

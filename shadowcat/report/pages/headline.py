@@ -1,0 +1,64 @@
+"""The head of a simulation's report: its main figures, and what calls for caution."""
+
+from collections.abc import Iterator
+
+from shadowcat.report.parts import Card, Cell, Figures, cell, counted
+
+BEYOND_CHANCE = 3  # Monte Carlo errors
+
+
+def finding(summary: Figures) -> str:
+    tests, audit = summary["examinees"], summary["audit"]
+    if broken := audit["tests_with_broken_rules"]:
+        return f"Rules are broken in {broken:,} of {counted(tests, 'test')}."
+    hard = "hard " if audit["tests_with_soft_rules_given_way"] else ""
+    return f"Every {hard}rule is met in {'the test' if tests == 1 else f'all {tests:,} tests'}."
+
+
+def cautions(summary: Figures) -> Iterator[str]:
+    if soft := summary["audit"]["tests_with_soft_rules_given_way"]:
+        yield f"Soft rules gave way in {counted(soft, 'test')}."
+    if fell := summary["solver"]["fallbacks"]:
+        yield f"{counted(fell, 'step')} fell back on an earlier shadow test."
+    elif events := summary["solver"]["events"]:
+        yield f"Some steps went other than planned: {', '.join(events)}."
+    items = summary["exposure"]
+    rates = [("Item exposure", items), ("Testlet exposure", items["testlets"])]
+    rates += [("Exposure in an ability segment", items | top) for top in _worst(items["segments"])]
+    for name, own in rates:
+        if own and _above_cap(own):
+            yield f"{name} reaches {own['max_rate']:.3f}, above the cap of {own['cap']:g}."
+
+
+def cards(summary: Figures) -> Iterator[Card]:
+    if summary["rmse"] is None:
+        yield Card("Reported SE", cell(summary, "se"), "true abilities unknown")
+    else:
+        yield Card("RMSE", cell(summary, "rmse"), f"reported SE {summary['se']:.3f}")
+    if (decisions := summary["classification"]) and decisions[-1]["accuracy"] is not None:
+        last = decisions[-1]
+        yield Card("Right decisions", cell(last, "accuracy", ".1%"), f"{last['forced']:.1%} forced")
+    length, items, solver = summary["length"], summary["exposure"], summary["solver"]
+    if length["min"] == length["max"]:
+        yield Card("Length", Cell(str(length["max"])), "items in every test")
+    else:
+        note = f"from {length['min']} to {length['max']} items"
+        yield Card("Mean length", cell(length, "mean", ".1f"), note)
+    cap = "no cap" if items["cap"] is None else f"cap {items['cap']:g}"
+    highest = cell(items, "max_rate", ".2f", "warn" if _above_cap(items) else "")
+    yield Card("Highest exposure", highest, cap)
+    yield Card("Overlap", cell(items, "overlap"), f"{counted(items['unused'], 'item')} unused")
+    fell = cell(solver, "fallbacks", ",.0f", "warn" if solver["fallbacks"] else "")
+    yield Card("Fallbacks", fell, f"in {counted(solver['steps'], 'step')}")
+
+
+def _above_cap(rates: Figures) -> bool:
+    """Control holds a rate at its cap, so about half of those rates come out a little above it."""
+    if rates["cap"] is None or rates["max_rate"] is None:
+        return False
+    return bool(rates["max_rate"] > rates["cap"] + BEYOND_CHANCE * rates["max_rate_mce"])
+
+
+def _worst(segments: list[Figures]) -> list[Figures]:
+    reached = [segment for segment in segments if segment["max_rate"] is not None]
+    return sorted(reached, key=lambda s: s["max_rate"] - BEYOND_CHANCE * s["max_rate_mce"])[-1:]

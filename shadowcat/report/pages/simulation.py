@@ -1,0 +1,157 @@
+"""The report of a simulation. A section that does not suit the design is left out."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from shadowcat.report import plots
+from shadowcat.report.pages import headline, record
+from shadowcat.report.pages.examinee import examinee_section
+from shadowcat.report.pages.rules import rules_section
+from shadowcat.report.parts import Chart, Page, Part, Section, counted, table
+from shadowcat.report.plots.ability import FEWEST
+from shadowcat.simulation import Simulation
+from shadowcat.simulation.verdict import NOTE
+
+BANDS = (
+    "Bands are two Monte Carlo errors on either side. "
+    f"Ability ranges with under {FEWEST} examinees are not drawn."
+)
+PRECISION = {
+    "bias": ("Bias", ".3f"),
+    "rmse": ("RMSE", ".3f"),
+    "se": ("Reported SE", ".3f"),
+    "coverage": ("95% intervals cover", ".1%"),
+}
+COUNT = {"count": ("Tests", ",.0f"), "share": ("Share", ".1%")}
+MOST_SCALES = 4  # whose precision the verdict spells out, and whose bins are listed
+MOST_LISTED = 10
+
+
+def simulation_page(result: Simulation) -> Page:
+    summary, design = result.summary, result.design
+    run = {"Examinees": f"{result.n:,}", "Seed": str(result.seed), **record.methods(design)}
+    return Page(
+        title="Simulation report",
+        subject=f"{record.in_brief(design)} · {counted(result.n, 'examinee')} · seed {result.seed}",
+        finding=headline.finding(summary),
+        failed=not result.valid,
+        cautions=list(headline.cautions(summary)),
+        cards=list(headline.cards(summary)),
+        verdict=short_verdict(result),
+        note=NOTE,
+        sections=[
+            _precision(result),
+            _classification(result),
+            _length(result),
+            _battery(result),
+            _exposure(result),
+            rules_section(result, "test"),
+            examinee_section(result),
+            record.record_section(design, run, result.inputs),
+        ],
+    )
+
+
+def short_verdict(result: Simulation) -> dict[str, str]:
+    """Of many dimensions, only the pooled precision is spelled out."""
+    scales = list(result.precision["dimension"])
+    dropped = {f"Precision, {name}" for name in scales[:-1] if len(scales) > MOST_SCALES}
+    return {heading: text for heading, text in result.verdict.items() if heading not in dropped}
+
+
+def _precision(result: Simulation) -> Section:
+    scales = result.by_ability["dimension"].nunique()
+    scale = {"dimension": ("Dimension", "")} if scales > 1 else {}
+    bins = scale | {"ability": ("Ability", ".2f"), "n": ("Examinees", ",.0f")} | PRECISION
+    parts = [
+        Chart(plots.precision(result), f"Precision by ability. {BANDS}"),
+        table(
+            "Overall", result.precision, scale | PRECISION | {"correlation": ("Correlation", ".3f")}
+        ),
+        table("By ability", result.by_ability, bins, fold=0) if scales <= MOST_SCALES else None,
+    ]
+    return Section("Precision", parts)
+
+
+def _classification(result: Simulation) -> Section | None:
+    if result.classification.empty:
+        return None
+    columns = {
+        "axis": ("Decision", ""),
+        "accuracy": ("Right", ".1%"),
+        "accuracy_outside": ("Right, away from the cuts", ".1%"),
+        "forced": ("Forced", ".1%"),
+    }
+    note = (
+        "Away from the cuts means by delta or more. "
+        "A forced decision is one that the evidence had not settled when the test ended."
+    )
+    parts = [
+        Chart(plots.decisions(result), f"Decisions by ability. {BANDS}"),
+        table("Accuracy", result.classification, columns, note),
+        *_level_tables(result.classification_table),
+    ]
+    return Section("Classification", parts)
+
+
+def _level_tables(levels: pd.DataFrame) -> Iterator[Part]:
+    for axis, own in levels.groupby("axis", sort=False):
+        own = own.assign(true=own["true_level"].map("level {:.0f}".format, na_action="ignore"))
+        wide = own.fillna({"true": "unknown"}).set_index(["true", "level"])[["share", "share_mce"]]
+        wide = wide.unstack(sort=False)  # type: ignore[assignment]
+        wide.columns = [f"{level}{name.removeprefix('share')}" for name, level in wide.columns]
+        columns = {"true": ("True", "")}
+        columns |= {str(level): (f"Assigned level {level}", ".1%") for level in own["level"]}
+        if shown := table(f"Share of examinees by level: {axis}", wide.reset_index(), columns):
+            cells = [cell for row in shown.rows for cell in row[1:]]
+            for cell, share in zip(cells, own["share"] / own["share"].max(), strict=True):
+                cell.shade = share
+        yield shown
+
+
+def _length(result: Simulation) -> Section | None:
+    if result.design.blueprint.min_length == result.design.blueprint.max_length:
+        return None
+    parts = [
+        Chart(plots.lengths(result), f"Test lengths. {BANDS}"),
+        table("Stopping reasons", result.reasons, {"reason": ("Ended by", "")} | COUNT),
+    ]
+    return Section("Length", parts)
+
+
+def _battery(result: Simulation) -> Section | None:
+    if result.subtest_order.empty:
+        return None
+    paths = result.paths.head(MOST_LISTED)
+    parts = [
+        Chart(
+            plots.subtest_order(result), "The share of examinees with each subtest at each place."
+        ),
+        table("The most common paths", paths, {"path": ("Path", "")} | COUNT),
+    ]
+    return Section("Battery", parts)
+
+
+def _exposure(result: Simulation) -> Section:
+    items = result.exposure.nlargest(MOST_LISTED, "rate")
+    items = items.assign(forced=items["forced"].map({True: "forced above the cap by the rules"}))
+    rates = {
+        "item": ("Item", ""),
+        "count": ("Tests", ",.0f"),
+        "rate": ("Rate", ".3f"),
+        "forced": ("Note", ""),
+    }
+    segments = {
+        "low": ("Estimates from", "g"),
+        "high": ("To", "g"),
+        "n": ("Tests", ",.0f"),
+        "max_rate": ("Highest rate", ".3f"),
+    }
+    parts = [
+        Chart(plots.exposure(result), "The share of tests in which each item appears."),
+        table("By ability segment", result.segment_exposure, segments),
+        table("The most used items", items, rates, fold=0),
+        table("Field-test items", result.field_test, {"item": ("Item", "")} | COUNT),
+    ]
+    return Section("Exposure", parts)

@@ -1,0 +1,20 @@
+"""The plots of the report. Each takes a result and returns a matplotlib figure."""
+
+from shadowcat.report.plots.ability import decisions, lengths, precision
+from shadowcat.report.plots.examinee import shadow_tests, trace
+from shadowcat.report.plots.forms import information
+from shadowcat.report.plots.ranges import designs, rules
+from shadowcat.report.plots.usage import exposure, subtest_order
+
+__all__ = [
+    "decisions",
+    "designs",
+    "exposure",
+    "information",
+    "lengths",
+    "precision",
+    "rules",
+    "shadow_tests",
+    "subtest_order",
+    "trace",
+]

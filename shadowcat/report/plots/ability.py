@@ -1,0 +1,131 @@
+"""Figures by ability, in bands of their Monte Carlo error."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from shadowcat.errors import InputError
+from shadowcat.report.plots import canvas
+from shadowcat.report.plots.canvas import BLUE, GREY, ORANGE
+from shadowcat.simulation import DesignComparison, Simulation
+
+BAND = 2  # Monte Carlo errors on either side
+FEWEST = 5  # examinees in a bin that is drawn, unless no bin has so many
+TITLES = {"bias": "Bias", "rmse": "RMSE", "se": "Reported SE"}
+
+
+def precision(result: Simulation | DesignComparison, dimension: str | None = None) -> Figure:
+    """Bias, RMSE and reported SE by ability, for each dimension or for each design.
+
+    `dimension` picks one by its name in `precision`. Designs are compared on the first by default.
+    """
+    if isinstance(result, DesignComparison):
+        runs = result.simulations
+        tables = {name: next(iter(_bins(run, dimension).values())) for name, run in runs.items()}
+        return _several(next(iter(runs.values())), tables, "designs")
+    tables = _bins(result, dimension)
+    if len(tables) > 1 or not result.has_truth:
+        return _several(result, tables, "dimensions")
+    (table,) = tables.values()
+    figure, (left, right) = canvas.panels(2)
+    left.axhline(0, color=GREY, linewidth=0.8)
+    _curve(left, table, "bias", color=BLUE)
+    _curve(right, table, "rmse", color=BLUE, label="RMSE")
+    _curve(right, table, "se", color=ORANGE, label="Reported SE", linestyle="--")
+    right.set_ylim(bottom=0)
+    right.legend(loc="lower center", ncols=2, frameon=False, fontsize=canvas.TEXT)
+    canvas.name_axes(left, "Bias", _ability(result), "Estimate less true ability")
+    canvas.name_axes(right, "RMSE and reported SE", _ability(result))
+    return figure
+
+
+def lengths(result: Simulation) -> Figure:
+    """The lengths of the tests by stopping reason, and the mean length by ability."""
+    figure, (left, right) = canvas.panels(2, 3.1)
+    table, below = result.lengths, 0
+    reasons = [f"ended by {reason}" for reason in result.reasons["reason"]]
+    for reason, style in canvas.styles(reasons, "reasons").items():
+        held = table[reason] > 0
+        left.bar(
+            table["length"][held], table[reason][held], bottom=(0 * held + below)[held], **style
+        )
+        below += table[reason]
+    canvas.whole_ticks(left.xaxis)
+    canvas.whole_ticks(left.yaxis)
+    tables = _bins(result)
+    for name, style in canvas.styles(tables, "dimensions").items():
+        alone = {"color": canvas.INK}
+        _curve(right, tables[name], "length", **(style if len(tables) > 1 else alone))
+    right.set_ylim(bottom=0)
+    canvas.name_axes(left, "Test length", "Items", "Tests")
+    canvas.name_axes(right, "Mean length", _ability(result), "Items")
+    canvas.legend(figure)
+    return figure
+
+
+def decisions(result: Simulation) -> Figure:
+    """The shares of right and of forced decisions, by ability."""
+    if not (classifier := result.design.engine.classifier):
+        raise InputError("the design has no [classification]")
+    titles = {"accuracy": "Right decisions"} if result.has_truth else {}
+    titles["forced"] = "Forced decisions"
+    figure, row = canvas.panels(len(titles), 3.1)
+    tables = _bins(result)
+    for axes, (column, title) in zip(row, titles.items(), strict=True):
+        for name, style in canvas.styles(tables, "dimensions").items():
+            _curve(axes, tables[name], column, **(style if len(tables) > 1 else {"color": BLUE}))
+        if len(tables) == 1:
+            for cut in next(iter(classifier.cuts.values())).at:
+                axes.axvline(cut, color=ORANGE, linestyle="--", linewidth=1, label="cut")
+        axes.set_ylim(-0.02, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        canvas.name_axes(axes, title, _ability(result))
+    canvas.legend(figure)
+    return figure
+
+
+def _several(result: Simulation, tables: dict[str, pd.DataFrame], plural: str) -> Figure:
+    columns = list(TITLES) if result.has_truth else ["se"]
+    figure, row = canvas.panels(len(columns), 3.2)
+    for axes, column in zip(row, columns, strict=True):
+        for name, style in canvas.styles(tables, plural).items():
+            _curve(axes, tables[name], column, **style)
+        if column == "bias":
+            axes.axhline(0, color=GREY, linewidth=0.8)
+        else:
+            axes.set_ylim(bottom=0)
+        canvas.name_axes(axes, TITLES[column], _ability(result))
+    if len(row) > 1:
+        row[2].sharey(row[1])
+        row[2].set_ylim(0, 1.05 * max(axes.dataLim.y1 for axes in row[1:]))
+    if len(tables) > 1:
+        canvas.legend(figure)
+    return figure
+
+
+def _bins(result: Simulation, dimension: str | None = None) -> dict[str, pd.DataFrame]:
+    """Each dimension's bins, less the nearly empty ones of the tails."""
+    tables = {
+        str(name): table[table["n"] >= (FEWEST if table["n"].max() >= FEWEST else 1)]
+        for name, table in result.by_ability.groupby("dimension", sort=False)
+    }
+    if dimension is not None and str(dimension) not in tables:
+        raise InputError(f"there is no dimension {dimension!r}; choose from {', '.join(tables)}")
+    return tables if dimension is None else {str(dimension): tables[str(dimension)]}
+
+
+def _curve(axes: Axes, table: pd.DataFrame, column: str, **style: Any) -> None:
+    x, y, error = (table[name].to_numpy() for name in ("ability", column, f"{column}_mce"))
+    if "alpha" in style:  # one of a bundle, where bands would hide the lines
+        axes.plot(x, y, linewidth=1, marker="." if len(x) == 1 else "", **style)
+        return
+    axes.plot(x, y, marker="o", markersize=3, linewidth=1.5, **style)
+    low, high = y - BAND * error, y + BAND * error
+    axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=4 * (len(x) == 1))
+
+
+def _ability(result: Simulation) -> str:
+    return "True ability" if result.has_truth else "Estimated ability"

@@ -1,0 +1,67 @@
+"""A result as one HTML file, with its style and pictures inside it."""
+
+import warnings
+from base64 import b64encode
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from shadowcat.errors import InputError
+from shadowcat.forms import Assembly
+from shadowcat.report.pages.assembly import assembly_page
+from shadowcat.report.pages.designs import designs_page
+from shadowcat.report.pages.simulation import simulation_page
+from shadowcat.report.parts import Page
+from shadowcat.simulation import DesignComparison, Simulation
+
+Result = Simulation | DesignComparison | Assembly
+
+# The reader's browser sets the text of a picture, in its own fonts; equal results give equal files.
+PICTURES = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "shadowcat",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+}
+
+
+def write_report(result: Result, path: str | PathLike[str]) -> None:
+    """Write the report of a simulation, an assembly, or a comparison of designs or solvers."""
+    templates = Environment(
+        loader=PackageLoader("shadowcat.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"picture": _picture, "kind": lambda part: type(part).__name__}
+    defaults: dict[Any, Any] = {**matplotlib.rcParamsDefault, **PICTURES}
+    del defaults["backend"]
+    with matplotlib.rc_context(defaults), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        html = templates.get_template("page.html").render(page=_page(result))
+    Path(path).write_text(html, "utf-8")
+
+
+def _page(result: Result) -> Page:
+    match result:
+        case Simulation():
+            return simulation_page(result)
+        case DesignComparison():
+            return designs_page(result)
+        case Assembly():
+            return assembly_page(result)
+    raise InputError(
+        "a report is of a simulation, an assembly, or a comparison of designs or solvers, "
+        f"and not of a {type(result).__name__}"
+    )
+
+
+def _picture(figure: Figure) -> str:
+    svg = BytesIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
