@@ -11,6 +11,7 @@ from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.bank import Bank
 
 SLACK = 1e-6
+WORTH_SLICING = 100_000  # entries; below this, a slice costs more than the whole product
 
 
 class Sample:
@@ -34,7 +35,12 @@ class Sample:
 
     def total(self, of: str, members: Indices, values: ArrayLike = 1.0) -> Floats:
         """For each test, the sum of `values` over those members that it holds."""
-        return np.asarray(self._held[of][:, members] @ np.full(len(members), values, dtype=float))
+        held = self._held[of]
+        if held.nnz > WORTH_SLICING:
+            return np.asarray(held[:, members] @ np.full(len(members), values, dtype=float))
+        weights = np.zeros(held.shape[1])
+        weights[members] = values
+        return np.asarray(held @ weights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,14 @@ import numpy as np
 from shadowcat.arrays import Indices
 from shadowcat.bank import Bank
 from shadowcat.blueprint import Blueprint, Rule
-from shadowcat.blueprint.rules import Enemy
+from shadowcat.blueprint.rules import Enemy, Mean, Share, Sum
 from shadowcat.solvers import Program, ProgramBuilder, Row
 
 
-def build_program(blueprint: Blueprint) -> Program:
+def build_program(blueprint: Blueprint, tallies: bool = False) -> Program:
     builder = ProgramBuilder()
     add_test(builder, blueprint)
+    builder.add_rows(tally_rows(blueprint) if tallies else ())
     return builder.build()
 
 
@@ -61,6 +62,17 @@ def testlet_rows(blueprint: Blueprint) -> Iterator[Row]:
         yield Row.of("testlets", [*items, column], [*[1] * len(items), -1], lower=0)
         for item in items:
             yield Row.of("testlets", [item, column], [1, -1], upper=0)
+
+
+def tally_rows(blueprint: Blueprint) -> Iterator[Row]:
+    """Counts that rules on sums leave fractional. Branching on them beats branching on items."""
+    bank = blueprint.bank
+    counted = [np.arange(len(bank))] if blueprint.min_length < blueprint.max_length else []
+    for rule in blueprint.rules:
+        if isinstance(rule, Share | Mean | Sum) and rule.of == "item":
+            counted += [members for _, members in rule.parts(bank) if len(members) < len(bank)]
+    for members in counted:
+        yield Row("tally", members, np.ones(len(members)), 0, len(members), tally=True)
 
 
 def _joins_cliques(rule: Rule) -> bool:

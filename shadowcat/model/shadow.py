@@ -14,7 +14,7 @@ from shadowcat.solvers.program import FEASIBILITY
 class ShadowModel:
     def __init__(self, blueprint: Blueprint) -> None:
         self.bank = blueprint.bank
-        self.program = build_program(blueprint)
+        self.program = build_program(blueprint, tallies=True)
         self._slack = np.flatnonzero(~self.program.integer)
         entries = self.program.matrix[:, self._slack].tocsc()
         self._rows, self._signs = entries.indices, entries.data

@@ -27,9 +27,9 @@ class Engine:
         prior = Population.of(settings.prior, bank.dimensions, "prior")
         lengths = settings.battery.length if settings.battery else ()
         self.scorer = Scorer(bank, prior, settings.scoring, lengths)
-        self.classifier = (
-            Classifier(bank, settings.classification) if settings.classification else None
-        )
+        self.classifier = None
+        if settings.classification:
+            self.classifier = Classifier(bank, settings.classification, settings.scoring.composite)
         self.reporter = Reporter(bank, settings.scoring, self.classifier)
         context = Context(self.scorer.bank, blueprint, settings, self.classifier)
         self.criterion, self.criterion_name = make_criterion(context), criterion_name(context)
@@ -89,11 +89,15 @@ class Engine:
 
 
 def _refuse_contradictions(blueprint: Blueprint, settings: Settings) -> None:
+    composite, dimensions = settings.scoring.composite, blueprint.bank.dimensions
     stages, start = settings.selection.stages, settings.selection.start or ()
     faults = {
         f"stopping.se: the length is fixed at {blueprint.max_length}, so no test can stop early; "
         "make it a range, such as blueprint.length = [10, 30], wherever it is given": (
             settings.stopping.se and blueprint.min_length == blueprint.max_length
+        ),
+        f"scoring.composite: give {dimensions} weights, one for each dimension": (
+            composite and len(composite) != dimensions
         ),
         "a battery cannot have [classification]": settings.battery and settings.classification,
         "selection.stages: no item has an STID": stages == "testlets"

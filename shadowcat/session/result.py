@@ -9,7 +9,6 @@ import numpy as np
 from shadowcat import settings
 from shadowcat.bank import Bank
 from shadowcat.classification import Classifier
-from shadowcat.errors import InputError
 from shadowcat.posterior import Posterior
 
 
@@ -44,8 +43,6 @@ class Reporter:
         self.bank, self.options, self.classifier = bank, options, classifier
         names = bank.membership.groups("subpool").names or range(1, bank.dimensions + 1)
         self.suffixes = [f"_{name}" for name in names] if bank.dimensions > 1 else [""]
-        if options.composite and len(options.composite) != bank.dimensions:
-            raise InputError(f"scoring.composite: give {bank.dimensions} weights, one a dimension")
 
     def result(
         self,

@@ -1,25 +1,23 @@
-"""A short depth-first search on the warm relaxation."""
+"""Where to split a fractional relaxation."""
 
-from time import perf_counter
+from dataclasses import replace
 
 import numpy as np
 
 from shadowcat.arrays import Floats
-from shadowcat.solvers.base import Outcome, Status, Step
-from shadowcat.solvers.flips import best_nearby
-from shadowcat.solvers.program import Program
-from shadowcat.solvers.relaxation import Relaxation
+from shadowcat.solvers.program import Program, for_products
+from shadowcat.solvers.relaxation import Bounds
 
-NODE_LIMIT = 200
 WHOLE = 1e-7
-NEGLIGIBLE = 1e-9
 
 
 class Branching:
-    """Testlets come first, then the columns that are in most sums, then the most doubtful."""
+    """Tallies come first, then testlets, then the columns in most sums, then the most doubtful."""
 
     def __init__(self, program: Program) -> None:
         self.integer, self.first = program.integer, program.branch_first
+        self.tallies = np.flatnonzero([row.tally for row in program.rows])
+        self._tally_matrix = for_products(program.matrix[self.tallies])
         sums = (~np.isin(program.matrix.data, (-1, 0, 1))).astype(float)
         in_sums = np.bincount(program.matrix.indices, sums, len(program))
         self.priority = np.where(self.first, len(program.rows) + 1, in_sums)
@@ -35,50 +33,21 @@ class Branching:
         # Rounding keeps the choice from turning on noise that earlier solves left behind.
         return int(fractional[(doubt[fractional].round(6) + self.priority[fractional]).argmax()])
 
+    def on_column(self, bounds: Bounds, values: Floats, column: int) -> list[Bounds]:
+        lower, upper = _split(bounds.lower, bounds.upper, column, values[column])
+        return [replace(bounds, upper=upper), replace(bounds, lower=lower)]
 
-class Search:
-    def __init__(
-        self, relaxation: Relaxation, branching: Branching, step: Step, gap: float
-    ) -> None:
-        self.relaxation, self.branching, self.step, self.gap = relaxation, branching, step, gap
-        self.best: Floats | None = None
-        self.worth = -np.inf  # what a solution must beat to matter
-        self.waiting: list[tuple[Floats, Floats, float]] = []  # bounds, and the parent's optimum
-        self._offer(step.incumbent)
+    def on_tally(self, bounds: Bounds, values: Floats) -> list[Bounds]:
+        """The two sides of the first tally that is fractional, if any is; the nearer comes last."""
+        for row, count in zip(self.tallies, self._tally_matrix @ values, strict=True):
+            if abs(count - round(count)) > 10 * WHOLE:
+                lower, upper = _split(bounds.row_lower, bounds.row_upper, row, count)
+                sides = [replace(bounds, row_upper=upper), replace(bounds, row_lower=lower)]
+                return sides if round(count % 1, 6) >= 0.5 else sides[::-1]
+        return []
 
-    def run(self, deadline: float) -> Outcome:
-        """Search from the root, which must be the relaxation's last solve."""
-        root, nodes = self.relaxation.objective, 0
-        self._expand(self.step.lower, self.step.upper)
-        while self.waiting:
-            lower, upper, parent = self.waiting.pop()
-            if parent <= self.worth:
-                continue
-            if (nodes := nodes + 1) > NODE_LIMIT or perf_counter() > deadline:
-                return Outcome(Status.TIME_LIMIT, self.best)
-            status = self.relaxation.solve(lower, upper, self.worth)
-            if status is Status.OPTIMAL:
-                self._expand(lower, upper)
-            elif status is not Status.INFEASIBLE:
-                return Outcome(Status.FAULT, self.best)
-        status = Status.INFEASIBLE if self.best is None else Status.OPTIMAL
-        return Outcome(status, self.best, "branching", min(root, self.worth))
 
-    def _expand(self, lower: Floats, upper: Floats) -> None:
-        values, bound = self.relaxation.values, self.relaxation.objective
-        if (column := self.branching.column(values)) is None:
-            self._offer(values)
-            return
-        if bound > self.worth and self.branching.by_flips and not self.branching.first[column]:
-            found, bound = best_nearby(self.relaxation, lower, upper, self.worth)
-            self._offer(found)
-        if bound > self.worth + NEGLIGIBLE:
-            down, up = upper.copy(), lower.copy()
-            down[column] = np.floor(values[column])
-            up[column] = down[column] + 1
-            self.waiting += [(lower, down, bound), (up, upper, bound)]
-
-    def _offer(self, values: Floats | None) -> None:
-        if values is not None and (objective := float(self.step.costs @ values)) > self.worth:
-            self.best = values
-            self.worth = objective + self.gap * abs(float(self.step.gains @ values)) + NEGLIGIBLE
+def _split(lower: Floats, upper: Floats, index: int, value: float) -> tuple[Floats, Floats]:
+    raised, lowered = lower.copy(), upper.copy()
+    raised[index], lowered[index] = np.ceil(value), np.floor(value)
+    return raised, lowered

@@ -4,10 +4,11 @@ from dataclasses import replace
 from time import perf_counter
 
 from shadowcat.solvers.base import Outcome, Solver, Status, Step
-from shadowcat.solvers.branching import NEGLIGIBLE, Branching, Search
+from shadowcat.solvers.branching import Branching
 from shadowcat.solvers.mip import solve_mip
 from shadowcat.solvers.program import Program
-from shadowcat.solvers.relaxation import Relaxation
+from shadowcat.solvers.relaxation import Bounds, Relaxation
+from shadowcat.solvers.search import NEGLIGIBLE, Search
 
 
 class FastHighs(Solver):
@@ -19,7 +20,8 @@ class FastHighs(Solver):
     def search(self, step: Step) -> Outcome:
         deadline, relaxation, costs = perf_counter() + self.time_limit, self.relaxation, step.costs
         relaxation.begin(costs, step.lower if step.incumbent is None else step.incumbent)
-        status = relaxation.solve(step.lower, step.upper)
+        rows = relaxation.loaded
+        status = relaxation.solve(Bounds(step.lower, step.upper, rows.lower, rows.upper))
         if status is Status.INFEASIBLE and step.incumbent is None:
             return Outcome(status, path="relaxation")
         if status is Status.OPTIMAL:

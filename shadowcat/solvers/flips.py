@@ -17,11 +17,9 @@ MOST_SETS = 3000
 PRUNE_ABOVE = 100
 
 
-def best_nearby(
-    relaxation: Relaxation, lower: Floats, upper: Floats, worth: float
-) -> tuple[Floats | None, float]:
+def best_nearby(relaxation: Relaxation, worth: float) -> tuple[Floats | None, float]:
     """The best binary solution met near a solved relaxation, and a bound on those not met."""
-    free = (lower < upper).nonzero()[0]
+    free = (relaxation.bounds.lower < relaxation.bounds.upper).nonzero()[0]
     prices = np.abs(relaxation.reduced_costs[free])
     budget = relaxation.objective - worth
     if len(free) > MOST_FLIPS:
@@ -44,12 +42,12 @@ def best_nearby(
 
 def _room(relaxation: Relaxation, base: Floats, budget: float) -> tuple[Floats, Floats]:
     """How far each row may move from the base. A row with a dual cannot afford much slack."""
-    model, duals = relaxation.loaded, relaxation.duals
+    lower, upper, duals = relaxation.bounds.row_lower, relaxation.bounds.row_upper, relaxation.duals
     slack = min(budget, 1e100) / np.maximum(np.abs(duals), DUAL_TOLERANCE)
     at_upper, at_lower = duals < -DUAL_TOLERANCE, duals > DUAL_TOLERANCE
-    low = np.where(at_upper, np.maximum(model.lower, model.upper - slack), model.lower)
-    high = np.where(at_lower, np.minimum(model.upper, model.lower + slack), model.upper)
-    activity = model.product @ base
+    low = np.where(at_upper, np.maximum(lower, upper - slack), lower)
+    high = np.where(at_lower, np.minimum(upper, lower + slack), upper)
+    activity = relaxation.loaded.product @ base
     return low - activity - FEASIBILITY / 2, high - activity + FEASIBILITY / 2
 
 

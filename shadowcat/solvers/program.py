@@ -24,6 +24,7 @@ class Row:
     coefficients: Floats
     lower: float = -np.inf
     upper: float = np.inf
+    tally: bool = False  # it only counts, and the count is worth branching on
 
     @classmethod
     def of(

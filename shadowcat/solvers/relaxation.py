@@ -1,5 +1,7 @@
 """The linear relaxation, kept warm in HiGHS on a working set of rows and columns."""
 
+from dataclasses import dataclass
+
 import highspy
 import numpy as np
 
@@ -14,6 +16,14 @@ PRIMAL_TOLERANCE = 1e-7
 MOST_ENTERING = 60
 IDLE_STEPS = 64
 CUT_OFF = highspy.HighsModelStatus.kObjectiveBound
+
+
+@dataclass(slots=True)
+class Bounds:
+    lower: Floats
+    upper: Floats
+    row_lower: Floats
+    row_upper: Floats
 
 
 class Relaxation:
@@ -37,6 +47,7 @@ class Relaxation:
         self.duals: Floats = np.zeros(len(model.lower))
         self.reduced_costs = self.costs
         self.objective = 0.0
+        self.bounds = Bounds(program.lower, program.upper, model.lower, model.upper)
         self._cutoff = -np.inf
         self._steps = 0
         # Pricing assumes that a column outside can only rise from zero.
@@ -54,12 +65,11 @@ class Relaxation:
         self._admit_columns(np.logical_and(start, columns.outside).nonzero()[0])
         self.highs.changeColsCost(columns.size, columns.slots, -costs[columns.members])
 
-    def solve(self, lower: Floats, upper: Floats, cutoff: float = -np.inf) -> Status:
+    def solve(self, bounds: Bounds, cutoff: float = -np.inf) -> Status:
         """Optimise over the whole program. If nothing beats the cutoff, it counts as infeasible."""
         highs, columns, rows = self.highs, self.columns, self.rows
-        if cutoff != self._cutoff:
-            self._cutoff = cutoff
-            highs.setOptionValue("objective_bound", -cutoff)
+        lower, upper = bounds.lower, bounds.upper
+        self._aim(bounds, cutoff)
         while True:
             held = columns.members
             highs.changeColsBounds(columns.size, columns.slots, lower[held], upper[held])
@@ -77,6 +87,16 @@ class Relaxation:
                 return status
             self._admit_columns(entering)
             self._admit_rows(np.asarray(broken, dtype=np.intp))
+
+    def _aim(self, bounds: Bounds, cutoff: float) -> None:
+        old, self.bounds = self.bounds, bounds
+        if bounds.row_lower is not old.row_lower or bounds.row_upper is not old.row_upper:
+            rows, held = self.rows, self.rows.members
+            low, high = bounds.row_lower[held], bounds.row_upper[held]
+            self.highs.changeRowsBounds(rows.size, rows.slots, low, high)
+        if cutoff != self._cutoff:
+            self._cutoff = cutoff
+            self.highs.setOptionValue("objective_bound", -cutoff)
 
     def _read_solution(self) -> None:
         solution = self.highs.getSolution()
@@ -98,9 +118,8 @@ class Relaxation:
         return entering
 
     def _broken_rows(self) -> Indices:
-        model = self.loaded
-        activity = model.product @ self.values
-        excess = np.maximum(model.lower - activity, activity - model.upper)
+        activity = self.loaded.product @ self.values
+        excess = np.maximum(self.bounds.row_lower - activity, activity - self.bounds.row_upper)
         return np.asarray(((excess > PRIMAL_TOLERANCE) & self.rows.outside).nonzero()[0])
 
     def _admit_columns(self, new: Indices) -> None:
@@ -111,7 +130,8 @@ class Relaxation:
     def _admit_rows(self, new: Indices) -> None:
         if len(new):
             entries = self.rows.admit(new, self.columns, self._steps)
-            self.highs.addRows(len(new), self.loaded.lower[new], self.loaded.upper[new], *entries)
+            lower, upper = self.bounds.row_lower[new], self.bounds.row_upper[new]
+            self.highs.addRows(len(new), lower, upper, *entries)
 
     def _release_idle(self) -> None:
         """Only nonbasic columns and basic rows can go without spoiling the basis."""

@@ -6,7 +6,7 @@ import pytest
 import shadowcat as sc
 from shadowcat.model import ShadowModel
 from shadowcat.settings import Solver
-from shadowcat.solvers import Status, Step, branching, make_solver
+from shadowcat.solvers import Status, Step, make_solver, search
 from tests.random_blueprints import random_case
 from tests.support import expected, public_design, random_bank
 
@@ -73,9 +73,9 @@ def test_a_long_warm_run_on_sums_stays_within_the_gap_of_the_reference(gap, test
             assert best / (1 + gap) - 1e-6 <= step.costs @ incumbent <= best + 1e-6
 
 
-@pytest.mark.parametrize("node_limit", [0, branching.NODE_LIMIT])
+@pytest.mark.parametrize("node_limit", [0, search.NODE_LIMIT])
 def test_the_public_optima(node_limit, monkeypatch):
-    monkeypatch.setattr(branching, "NODE_LIMIT", node_limit)
+    monkeypatch.setattr(search, "NODE_LIMIT", node_limit)
     for row in expected("optimal_forms.csv").itertuples():
         design = public_design(row.bank, row.rules)
         program = ShadowModel(design.blueprint).program
