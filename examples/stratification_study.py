@@ -56,20 +56,23 @@ def cut(before, after):
     return f"{100 * (1 - ratio):.1f}% ({100 * (after - ratio * before).sem() / before.mean():.1f})"
 
 
+def report(correlation, figures):
+    banks = pd.DataFrame(figures)
+    cells = banks.apply(lambda values: f"{values.mean():.4f} ({values.sem():.4f})")
+    print(f"Correlation of a and b: {correlation}", cells.unstack(level=0), sep="\n")
+    rmse, chi = banks["rmse"], banks["chi-square"]
+    print("MIS cuts RMSE by", cut(rmse["AS"] + rmse["AS-B"], rmse["MIS"] + rmse["MIS-B"]))
+    print("Blocking cuts chi-square by", cut(chi["AS"] + chi["MIS"], chi["AS-B"] + chi["MIS-B"]))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--banks", type=int, default=4, help="for each correlation")
     parser.add_argument("--examinees", type=int, default=50, help="for each bank")
     options = parser.parse_args()
-    for first_seed, correlation in ((0, 0.0), (options.banks, 0.5)):
-        seeds = range(first_seed, first_seed + options.banks)
-        banks = pd.DataFrame([one_bank(seed, correlation, options.examinees) for seed in seeds])
-        cells = banks.apply(lambda values: f"{values.mean():.4f} ({values.sem():.4f})")
-        print(f"Correlation of a and b: {correlation}", cells.unstack(level=0), sep="\n")
-        rmse, chi = banks["rmse"], banks["chi-square"]
-        print("MIS cuts RMSE by", cut(rmse["AS"] + rmse["AS-B"], rmse["MIS"] + rmse["MIS-B"]))
-        blocked = chi["AS-B"] + chi["MIS-B"]
-        print("Blocking cuts chi-square by", cut(chi["AS"] + chi["MIS"], blocked), end="\n\n")
+    for first, correlation in enumerate((0.0, 0.5)):
+        seeds = range(first, 2 * options.banks, 2)
+        report(correlation, [one_bank(seed, correlation, options.examinees) for seed in seeds])
 
 
 if __name__ == "__main__":

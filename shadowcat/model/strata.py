@@ -126,7 +126,7 @@ def _assign(units: Units, part: Indices, placed: Floats, gap: float) -> Indices:
     gains = -program.penalties
     gains[columns] = np.outer(sizes * (part + 1) / len(units), np.arange(count))
     step = Step(gains, program.lower, program.upper)
-    values = solve_mip(program, step, gap, 60.0).values
+    values = solve_mip(program, step, gap, np.inf, mip_max_nodes=NODE_LIMIT).values
     return dealt if values is None else np.asarray(values[columns].argmax(axis=1))
 
 

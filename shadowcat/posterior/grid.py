@@ -15,6 +15,7 @@ from shadowcat.posterior.population import Population
 MAX_POINTS = 20_000
 CACHED_CELLS = 4_000_000
 EDGE_MASS = 1e-7
+NEGLIGIBLE = 1e-9  # a weight too small to matter in an average
 
 
 class Grid:
@@ -53,7 +54,9 @@ class Grid:
         """Each item's information under weights on the grid: one row of them for each dimension."""
         average = np.empty(len(self.bank))
         for row, (items, table) in zip(weights, self._information, strict=True):
-            average[items] = row @ table
+            held = (row > NEGLIGIBLE).nonzero()[0]
+            within = slice(held[0], held[-1] + 1)
+            average[items] = row[within] @ table[within]
         return average
 
     @cached_property

@@ -20,6 +20,12 @@ class Normal(Section):
 class Prior(Normal):
     draws: tuple[Normal, ...] = ()
 
+    @model_validator(mode="after")
+    def _check_draws(self) -> Self:
+        if self.draws and self.model_dump(exclude={"draws"}, exclude_defaults=True):
+            raise ValueError("give either draws, or a mean and covariance")
+        return self
+
 
 class Scoring(Section):
     method: Method = "eap"
@@ -29,8 +35,8 @@ class Scoring(Section):
     composite: OneOrMore[float] | None = None
     slope: PositiveFloat | None = None
     intercept: float | None = None
-    samples: Annotated[int, Field(ge=20, le=20_000)] | None = None  # of each ability, for "mcmc"
-    burn_in: Annotated[int, Field(ge=1, le=1000)] | None = None  # steps behind each sample
+    samples: Annotated[int, Field(ge=100, le=20_000)] | None = None  # of each ability, for "mcmc"
+    burn_in: Annotated[int, Field(ge=5, le=1000)] | None = None  # steps behind each sample
 
     @property
     def methods(self) -> tuple[str, str]:

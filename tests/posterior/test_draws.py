@@ -59,3 +59,8 @@ def test_doubt_about_the_items_widens_the_posterior():
     designs = [shadowcat.Design(b, length=25) for b in (known, pool.with_draws(rng, 200).bank())]
     point, averaged = (posterior_after(design, responses).final().se for design in designs)
     assert averaged > 1.02 * point
+
+
+def test_a_mean_beside_draws_is_refused_and_not_ignored():
+    with pytest.raises(shadowcat.InputError, match="either draws, or a mean"):
+        shadowcat.Design(Pool(1).bank(), length=3, prior={"mean": 2, "draws": [{"mean": 0}]})

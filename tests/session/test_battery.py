@@ -64,7 +64,7 @@ def test_the_order_adapts_unless_it_is_fixed():
     assert {tuple(runs(bank, test)) for test in given(fixed, 10)} == {listed}
 
 
-@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 50, "burn_in": 3}])
+@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 100, "burn_in": 5}])
 def test_rules_hold_within_subtests_and_across_them(scoring):
     bank = bank_of()
     free = Design(bank, prior=PRIOR, battery={"length": 4}, scoring=scoring)
