@@ -1,0 +1,63 @@
+"""The peers' CPU time for each item given, in milliseconds; NaN for one that is not installed.
+
+RSCRIPT names the Rscript that has TestDesign, and MIRTCAT_RSCRIPT the one that has mirtCAT.
+"""
+
+import os
+import shlex
+import subprocess
+from importlib.util import find_spec
+from math import nan
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import cpu_time
+
+SOLVERS = ("RSYMPHONY", "LPSOLVE", "RGLPK", "HIGHS")
+
+
+def testdesign(folder: Path, examinees: int, cap: float = 1.0) -> tuple[float, str]:
+    """The time with the solver that is fastest on this bank in a short trial, and its name."""
+    trial = min(examinees, 4)
+    times: dict[str, float] = {}
+    for solver in SOLVERS:
+        # A solver that takes three times as long as the best so far need not finish.
+        patience = 20 + 3 * min(times.values(), default=1e4) * 60 * (trial + 1) / 1000
+        if (time := _run("RSCRIPT", "testdesign.R", patience, folder, solver, trial, cap)) > 0:
+            times[solver] = time
+    close = [solver for solver, time in times.items() if time < 1.3 * min(times.values())]
+    if examinees > trial:
+        times = {s: _run("RSCRIPT", "testdesign.R", 3600, folder, s, examinees, cap) for s in close}
+    return min(((time, solver) for solver, time in times.items()), default=(nan, "not installed"))
+
+
+def mirtcat(folder: Path, examinees: int) -> float:
+    return _run("MIRTCAT_RSCRIPT", "mirtcat.R", 3600, folder, examinees)
+
+
+def catsim(parameters: np.ndarray, length: int, examinees: int) -> float:
+    if not find_spec("catsim"):
+        return nan
+    from catsim import estimation, initialization, selection, simulation, stopping
+
+    def run(count: int) -> None:
+        simulation.Simulator(parameters.copy(), count).simulate(
+            initialization.FixedPointInitializer(0),
+            selection.MaxInfoSelector(),
+            estimation.NumericalSearchEstimator(),
+            stopping.TestLengthStopper(max_items=length),
+        )
+
+    run(2)
+    return cpu_time(lambda: run(examinees)) / (length * examinees)
+
+
+def _run(variable: str, script: str, patience: float, *arguments: object) -> float:
+    rscript = shlex.split(os.environ.get(variable, "Rscript"))
+    command = [*rscript, str(Path(__file__).with_name(script)), *map(str, arguments)]
+    try:
+        done = subprocess.run(command, capture_output=True, check=True, timeout=patience)
+    except (OSError, subprocess.SubprocessError):
+        return nan
+    return float(done.stdout.split()[-1])
