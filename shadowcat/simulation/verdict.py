@@ -1,6 +1,7 @@
 """A summary in a few sentences, for a terminal, a notebook or the head of a report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from html import escape
 from textwrap import fill
 from typing import Any
@@ -25,10 +26,8 @@ def verdict(summary: Figures) -> dict[str, str]:
 
 def as_text(title: str, sentences: Mapping[str, str]) -> str:
     margin = max(map(len, sentences)) + 2
-    lines = [
-        fill(text, 100, initial_indent=heading.ljust(margin), subsequent_indent=" " * margin)
-        for heading, text in sentences.items()
-    ]
+    wrap = partial(fill, width=100, subsequent_indent=" " * margin, break_on_hyphens=False)
+    lines = [wrap(text, initial_indent=head.ljust(margin)) for head, text in sentences.items()]
     return "\n".join([f"{title}. {NOTE}", *lines])
 
 

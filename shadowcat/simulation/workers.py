@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
@@ -25,6 +27,7 @@ from shadowcat.simulation.study import Study
 AHEAD = 3  # blocks under way for each worker; this is what bounds the memory
 IDLE_SECONDS = 30  # local workers wait this long for a further run
 CONNECT_SECONDS = 10
+LOST = "perhaps for lack of memory; a run that has a folder can resume"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 _unpacked = threading.local()  # a Dask worker has several threads, which cannot share a solver
@@ -37,14 +40,14 @@ class Promise(Protocol):
 @dataclass(frozen=True)
 class Workers:
     submit: Callable[[Sequence[Simulee], Usage | None], Promise]
-    count: int
+    count: Callable[[], int]  # a cluster may grow during a run
 
     def run(self, blocks: Iterable[Sequence[Simulee]], usage: Usage | None) -> Iterator[Block]:
         """The results in the order of the blocks, whichever worker is first."""
         waiting: deque[Promise] = deque()
         for simulees in blocks:
             waiting.append(self.submit(simulees, usage))
-            if len(waiting) >= AHEAD * self.count:
+            if len(waiting) >= AHEAD * self.count():
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -64,7 +67,7 @@ class _Later:
 @contextmanager
 def _here(study: Study) -> Iterator[Workers]:
     with threadpool_limits(1):  # as in a worker: more threads would add up in another order
-        yield Workers(lambda *task: _Later(partial(run_block, study, *task)), 1)
+        yield Workers(lambda *task: _Later(partial(run_block, study, *task)), lambda: 1)
 
 
 @contextmanager
@@ -72,17 +75,16 @@ def _on_this_machine(study: Study, jobs: int) -> Iterator[Workers]:
     """Unlike the standard pool, loky's does not run the user's script again in each worker."""
     import loky
 
-    pool = loky.get_reusable_executor(
-        jobs, timeout=IDLE_SECONDS, env=ONE_THREAD, initializer=_leave_ctrl_c_to_parent
-    )
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    pool = loky.get_reusable_executor(jobs, timeout=IDLE_SECONDS, env=ONE_THREAD, **deaf)
     with TemporaryDirectory(prefix="shadowcat-") as folder:
         (parcel := Path(folder, "study")).write_bytes(_packed(study))
         try:
-            yield Workers(partial(pool.submit, _work, _label(), parcel), jobs)
+            yield Workers(partial(pool.submit, _work, uuid4().hex, parcel), lambda: jobs)
         except BaseException as error:
             pool.shutdown(kill_workers=True)
             if isinstance(error, loky.BrokenProcessPool):
-                raise ShadowcatError(f"a worker was lost. {error}") from error
+                raise ShadowcatError(f"a worker was lost, {LOST}") from error
             raise
 
 
@@ -100,13 +102,24 @@ def _on_cluster(study: Study, cluster: Any) -> Iterator[Workers]:
             except (OSError, TypeError, ValueError) as error:
                 raise InputError(f"cluster: no Dask scheduler at {cluster}: {error}") from None
             stack.callback(client.close)
+        _check_versions(client)
         # Scattered data would die with its worker, whereas the result of a task is made again.
         parcel = client.submit(bytes, _packed(study), pure=False)
-        submit = partial(client.submit, _work, _label(), parcel, pure=False)
+        submit = partial(client.submit, _work, uuid4().hex, parcel, pure=False)
         try:
-            yield Workers(submit, max(sum(client.nthreads().values()), 4))
+            yield Workers(submit, lambda: max(sum(client.nthreads().values()), 4))
         except KilledWorker as error:
-            raise ShadowcatError(f"workers were lost again and again. {error}") from error
+            raise ShadowcatError(f"workers were lost again and again, {LOST}") from error
+
+
+def _check_versions(client: Any) -> None:
+    def installed() -> str:  # nested, so that it travels by value to where shadowcat may be absent
+        return str(find_spec("shadowcat") and import_module("shadowcat").__version__)
+
+    found = {"the scheduler": client.run_on_scheduler(installed)}
+    found |= client.run(installed, on_error="ignore")
+    if wrong := [where for where, version in found.items() if version != shadowcat.__version__]:
+        raise InputError(f"cluster: shadowcat {shadowcat.__version__} is not on {', '.join(wrong)}")
 
 
 def _packed(study: Study) -> bytes:
@@ -116,20 +129,10 @@ def _packed(study: Study) -> bytes:
     return bytes(cloudpickle.dumps(study))
 
 
-def _label() -> tuple[str, str]:
-    return shadowcat.__version__, uuid4().hex
-
-
-def _leave_ctrl_c_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 def _work(
-    label: tuple[str, str], parcel: bytes | Path, simulees: Sequence[Simulee], usage: Usage | None
+    label: str, parcel: bytes | Path, simulees: Sequence[Simulee], usage: Usage | None
 ) -> Block:
     if getattr(_unpacked, "label", None) != label:
-        if label[0] != shadowcat.__version__:
-            raise InputError(f"a worker has shadowcat {shadowcat.__version__}, not {label[0]}")
         study = pickle.loads(parcel.read_bytes() if isinstance(parcel, Path) else parcel)
         _unpacked.study, _unpacked.label = study, label
     return run_block(_unpacked.study, simulees, usage)

@@ -80,7 +80,7 @@ def test_bad_input_is_refused(arguments, words):
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals to a process group")
 @pytest.mark.parametrize(("ending", "jobs"), [("SIGINT", "2"), ("SIGKILL", "1")])
 def test_a_run_that_is_cut_off_resumes(folder, ending, jobs):
-    arguments = ["capped.toml", "-n", "600", "--no-report"]
+    arguments = ["capped.toml", "-n", "500", "--no-report"]
     command = [sys.executable, "-m", "shadowcat", "simulate", *arguments, "--jobs", jobs]
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
         steps = folder / "results/steps.csv"

@@ -71,6 +71,12 @@ def test_a_dask_cluster_gives_the_same_tests(alone, client, design):
     assert_same(simulate(design, N, seed=2, cluster=client.scheduler.address), alone[design])
 
 
+def test_a_cluster_with_another_version_is_refused(client, monkeypatch):
+    monkeypatch.setattr("shadowcat.__version__", "0.0.1")
+    with pytest.raises(InputError, match=r"0\.0\.1 is not on tcp://127"):
+        simulate(PLAIN, 5, cluster=client)
+
+
 def test_an_error_in_a_worker_reaches_the_caller(client):
     responses = pd.DataFrame({"I1": [1, 0]})
     with pytest.raises(InputError, match="examinee 1: the test needs item"):

@@ -110,6 +110,6 @@ def _progress(out: Path) -> Iterator[Callable[[int, int], None]]:
         with bar:
             yield lambda done, total: bar.update(task, completed=done, total=total)
     except KeyboardInterrupt:
-        advice = f"What was finished is in {out}. To go on, give the same command with --resume."
+        advice = f"What was finished is in {out}. Go on with --resume, and without --overwrite."
         typer.echo("Interrupted. " + (advice if bar.tasks[0].completed else ""), err=True)
         raise typer.Exit(INTERRUPTED) from None
