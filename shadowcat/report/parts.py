@@ -36,7 +36,7 @@ class Table:
     numeric: list[bool]
     rows: list[list[Cell]]
     note: str = ""
-    fold: int = 16
+    fold: int = 20
 
 
 @dataclass
@@ -92,7 +92,7 @@ def cell(figures: Figures, name: str, form: str = ".3f", tone: Tone = "") -> Cel
 
 
 def table(
-    caption: str, data: pd.DataFrame, columns: Columns, note: str = "", fold: int = 16
+    caption: str, data: pd.DataFrame, columns: Columns, note: str = "", fold: int = 20
 ) -> Table | None:
     """The columns that have a value in some row; nothing if there is no row."""
     if data.empty:
@@ -106,7 +106,3 @@ def table(
         note += f" These are the first {MOST_ROWS} of {len(data):,} rows."
     headings = [heading for heading, _ in known.values()]
     return Table(caption, headings, [bool(form) for _, form in known.values()], rows, note, fold)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,15 +11,17 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from shadowcat.comparison import SolverComparison
 from shadowcat.errors import InputError
 from shadowcat.forms import Assembly
 from shadowcat.report.pages.assembly import assembly_page
 from shadowcat.report.pages.designs import designs_page
 from shadowcat.report.pages.simulation import simulation_page
+from shadowcat.report.pages.solvers import solvers_page
 from shadowcat.report.parts import Page
 from shadowcat.simulation import DesignComparison, Simulation
 
-Result = Simulation | DesignComparison | Assembly
+Result = Simulation | DesignComparison | Assembly | SolverComparison
 
 # The reader's browser sets the text of a picture, in its own fonts; equal results give equal files.
 PICTURES = {
@@ -55,6 +57,8 @@ def _page(result: Result) -> Page:
             return designs_page(result)
         case Assembly():
             return assembly_page(result)
+        case SolverComparison():
+            return solvers_page(result)
     raise InputError(
         "a report is of a simulation, an assembly, or a comparison of designs or solvers, "
         f"and not of a {type(result).__name__}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shadowcat.diagnosis.wording import counted
 from shadowcat.forms import Assembly
 from shadowcat.forms.summary import OBJECTIVES
 from shadowcat.report import plots
@@ -19,7 +20,6 @@ from shadowcat.report.parts import (
     Section,
     Table,
     cell,
-    counted,
     table,
 )
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from shadowcat.design import Design
+from shadowcat.diagnosis.wording import counted
 from shadowcat.report import plots
 from shadowcat.report.pages import headline, record
 from shadowcat.report.pages.simulation import BANDS, PRECISION
-from shadowcat.report.parts import Chart, Facts, Page, Section, counted, table
+from shadowcat.report.parts import Chart, Facts, Page, Section, table
 from shadowcat.simulation import DesignComparison
 from shadowcat.simulation.tally import plain
 from shadowcat.simulation.verdict import NOTE, figure
@@ -31,7 +32,7 @@ USAGE = {
     "chi_square": ("Chi-square", ".1f"),
     "unused": ("Unused items", ",.0f"),
 }
-FAULTS = {"broken": ("Tests that break a rule", ",.0f"), "fallbacks": ("Fallbacks", ",.0f")}
+FAULTS = {"broken": ("Broken tests", ",.0f"), "fallbacks": ("Fallbacks", ",.0f")}
 BEST = {
     "rmse": ("Lowest RMSE", min, ".3f"),
     "se": ("Lowest reported SE", min, ".3f"),

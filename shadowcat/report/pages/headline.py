@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from shadowcat.report.parts import Card, Cell, Figures, cell, counted
+from shadowcat.diagnosis.wording import counted
+from shadowcat.report.parts import Card, Cell, Figures, cell
 
 BEYOND_CHANCE = 3  # Monte Carlo errors
 

@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
 import pandas as pd
 
-import shadowcat
 from shadowcat.design import Design
-from shadowcat.report.parts import Facts, Part, Section, counted, table
+from shadowcat.diagnosis.wording import counted
+from shadowcat.report.parts import Facts, Part, Section, table
+from shadowcat.simulation.summary import provenance
 from shadowcat.simulation.tally import plain
 
 BULKY: Any = {"prior": {"draws"}, "exposure": {"start"}}  # the hashes stand for these
@@ -52,8 +51,7 @@ def record_section(
 
 
 def origin(hashes: Mapping[str, str], design: Design) -> list[Part]:
-    versions = {"shadowcat": shadowcat.__version__, "python": python_version()}
-    versions |= {name: version(name) for name in ("numpy", "scipy", "highspy", "pulp")}
+    versions = provenance(design)["versions"]
     return [
         Facts("SHA-256 of the design and its inputs", hashes, code=True),
         Facts("Software", {"Versions": ", ".join(map(" ".join, versions.items()))}),

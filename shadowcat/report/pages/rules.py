@@ -1,6 +1,6 @@
 """The table of rules, each with a bar for its attained range."""
 
-from math import isnan
+from math import isnan, nan
 
 from shadowcat.blueprint.rules.base import range_in_words
 from shadowcat.forms import Assembly
@@ -14,7 +14,7 @@ COLUMNS = {
     "allowed": ("Allowed", ""),
     "attained": ("Attained", ""),
     "mean": ("Mean", ".2f"),
-    "at_bound": ("At a bound", ".0%"),
+    "at_bound": ("At bound", ".0%"),
     "status": ("Status", ""),
 }
 NOTE = (
@@ -30,16 +30,13 @@ def rules_section(result: Simulation | Assembly, unit: str) -> Section:
         allowed=[range_in_words(row["lower"], row["upper"]) for row in rows],
         attained=[_attained(row["min"], row["max"]) for row in rows],
         status=[_status(row["broken"], row["soft"]) for row in rows],
-        # These two say nothing of a rule that every test meets in the same way.
-        mean=ranges["mean"].where(ranges["min"] < ranges["max"]),
-        at_bound=ranges.reindex(columns=["at_bound"])["at_bound"].where(
-            ranges["lower"] < ranges["upper"]
-        ),
     )
+    # These say nothing of a rule that every test meets in the same way.
+    words.loc[ranges["min"] == ranges["max"], words.columns.isin(["mean", "at_bound"])] = nan
     shown = table("", words, COLUMNS, NOTE.format(unit=unit), fold=30)
     assert shown is not None
     shown.headings.insert(4, "")
-    shown.numeric.insert(4, False)
+    shown.numeric[2:4] = [True, True, False]
     for cells, row in zip(shown.rows, rows, strict=False):
         cells[-1].tone = ("warn" if row["soft"] else "bad") if row["broken"] else "good"
         bar = row["lower_at"], row["upper_at"], row["min_at"], row["max_at"]

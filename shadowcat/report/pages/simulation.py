@@ -4,17 +4,19 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from shadowcat.blueprint.rules.base import range_in_words
+from shadowcat.diagnosis.wording import counted
 from shadowcat.report import plots
 from shadowcat.report.pages import headline, record
 from shadowcat.report.pages.examinee import examinee_section
 from shadowcat.report.pages.rules import rules_section
-from shadowcat.report.parts import Chart, Page, Part, Section, counted, table
+from shadowcat.report.parts import Chart, Page, Part, Section, table
 from shadowcat.report.plots.ability import FEWEST
 from shadowcat.simulation import Simulation
 from shadowcat.simulation.verdict import NOTE
 
 BANDS = (
-    "Bands are two Monte Carlo errors on either side. "
+    "Any bands are two Monte Carlo errors on either side. "
     f"Ability ranges with under {FEWEST} examinees are not drawn."
 )
 PRECISION = {
@@ -124,11 +126,12 @@ def _battery(result: Simulation) -> Section | None:
     if result.subtest_order.empty:
         return None
     paths = result.paths.head(MOST_LISTED)
+    shared = max(int((paths["count"] > 1).sum()), 1)  # of many subtests, most paths occur once
     parts = [
         Chart(
             plots.subtest_order(result), "The share of examinees with each subtest at each place."
         ),
-        table("The most common paths", paths, {"path": ("Path", "")} | COUNT),
+        table("The most common paths", paths[:shared], {"path": ("Path", "")} | COUNT),
     ]
     return Section("Battery", parts)
 
@@ -143,14 +146,17 @@ def _exposure(result: Simulation) -> Section:
         "forced": ("Note", ""),
     }
     segments = {
-        "low": ("Estimates from", "g"),
-        "high": ("To", "g"),
+        "estimates": ("Final estimate", ""),
         "n": ("Tests", ",.0f"),
         "max_rate": ("Highest rate", ".3f"),
     }
+    by_segment = result.segment_exposure
+    if len(by_segment):
+        ranges = map(range_in_words, by_segment["low"], by_segment["high"])
+        by_segment = by_segment.assign(estimates=list(ranges))
     parts = [
         Chart(plots.exposure(result), "The share of tests in which each item appears."),
-        table("By ability segment", result.segment_exposure, segments),
+        table("By ability segment", by_segment, segments),
         table("The most used items", items, rates, fold=0),
         table("Field-test items", result.field_test, {"item": ("Item", "")} | COUNT),
     ]

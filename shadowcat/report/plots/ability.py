@@ -25,18 +25,18 @@ def precision(result: Simulation | DesignComparison, dimension: str | None = Non
     if isinstance(result, DesignComparison):
         runs = result.simulations
         tables = {name: next(iter(_bins(run, dimension).values())) for name, run in runs.items()}
-        return _several(next(iter(runs.values())), tables, "designs")
+        return _several(next(iter(runs.values())), tables, "design")
     tables = _bins(result, dimension)
     if len(tables) > 1 or not result.has_truth:
-        return _several(result, tables, "dimensions")
+        return _several(result, tables, "dimension")
     (table,) = tables.values()
-    figure, (left, right) = canvas.panels(2)
+    figure, (left, right) = canvas.panels(2, 3.1)
     left.axhline(0, color=GREY, linewidth=0.8)
-    _curve(left, table, "bias", color=BLUE)
+    _curve(left, table, "bias", color=canvas.INK)
     _curve(right, table, "rmse", color=BLUE, label="RMSE")
     _curve(right, table, "se", color=ORANGE, label="Reported SE", linestyle="--")
-    right.set_ylim(bottom=0)
-    right.legend(loc="lower center", ncols=2, frameon=False, fontsize=canvas.TEXT)
+    right.set_ylim(0, 1.05 * right.dataLim.y1)
+    canvas.legend(figure)
     canvas.name_axes(left, "Bias", _ability(result), "Estimate less true ability")
     canvas.name_axes(right, "RMSE and reported SE", _ability(result))
     return figure
@@ -45,21 +45,15 @@ def precision(result: Simulation | DesignComparison, dimension: str | None = Non
 def lengths(result: Simulation) -> Figure:
     """The lengths of the tests by stopping reason, and the mean length by ability."""
     figure, (left, right) = canvas.panels(2, 3.1)
-    table, below = result.lengths, 0
-    reasons = [f"ended by {reason}" for reason in result.reasons["reason"]]
-    for reason, style in canvas.styles(reasons, "reasons").items():
-        held = table[reason] > 0
-        left.bar(
-            table["length"][held], table[reason][held], bottom=(0 * held + below)[held], **style
-        )
-        below += table[reason]
+    counts = result.lengths.set_index("length").filter(like="ended by")
+    below = counts.cumsum(axis=1) - counts
+    for reason, style in canvas.styles(counts, "reason").items():
+        own = counts[reason][counts[reason] > 0]
+        left.bar(own.index, own, bottom=below[reason][own.index], **style)
     canvas.whole_ticks(left.xaxis)
     canvas.whole_ticks(left.yaxis)
-    tables = _bins(result)
-    for name, style in canvas.styles(tables, "dimensions").items():
-        alone = {"color": canvas.INK}
-        _curve(right, tables[name], "length", **(style if len(tables) > 1 else alone))
-    right.set_ylim(bottom=0)
+    _curves(right, _bins(result), "length", "dimension")
+    right.set_ylim(0, 1.08 * right.dataLim.y1)
     canvas.name_axes(left, "Test length", "Items", "Tests")
     canvas.name_axes(right, "Mean length", _ability(result), "Items")
     canvas.legend(figure)
@@ -75,8 +69,7 @@ def decisions(result: Simulation) -> Figure:
     figure, row = canvas.panels(len(titles), 3.1)
     tables = _bins(result)
     for axes, (column, title) in zip(row, titles.items(), strict=True):
-        for name, style in canvas.styles(tables, "dimensions").items():
-            _curve(axes, tables[name], column, **(style if len(tables) > 1 else {"color": BLUE}))
+        _curves(axes, tables, column, "dimension")
         if len(tables) == 1:
             for cut in next(iter(classifier.cuts.values())).at:
                 axes.axvline(cut, color=ORANGE, linestyle="--", linewidth=1, label="cut")
@@ -87,12 +80,11 @@ def decisions(result: Simulation) -> Figure:
     return figure
 
 
-def _several(result: Simulation, tables: dict[str, pd.DataFrame], plural: str) -> Figure:
+def _several(result: Simulation, tables: dict[str, pd.DataFrame], noun: str) -> Figure:
     columns = list(TITLES) if result.has_truth else ["se"]
     figure, row = canvas.panels(len(columns), 3.2)
     for axes, column in zip(row, columns, strict=True):
-        for name, style in canvas.styles(tables, plural).items():
-            _curve(axes, tables[name], column, **style)
+        _curves(axes, tables, column, noun)
         if column == "bias":
             axes.axhline(0, color=GREY, linewidth=0.8)
         else:
@@ -101,8 +93,7 @@ def _several(result: Simulation, tables: dict[str, pd.DataFrame], plural: str) -
     if len(row) > 1:
         row[2].sharey(row[1])
         row[2].set_ylim(0, 1.05 * max(axes.dataLim.y1 for axes in row[1:]))
-    if len(tables) > 1:
-        canvas.legend(figure)
+    canvas.legend(figure)
     return figure
 
 
@@ -117,11 +108,17 @@ def _bins(result: Simulation, dimension: str | None = None) -> dict[str, pd.Data
     return tables if dimension is None else {str(dimension): tables[str(dimension)]}
 
 
+def _curves(axes: Axes, tables: dict[str, pd.DataFrame], column: str, noun: str) -> None:
+    for name, style in canvas.styles(tables, noun).items():
+        table = tables[name]
+        if len(tables) > canvas.MOST_BANDS:
+            axes.plot(table["ability"], table[column], marker="." * (len(table) == 1), **style)
+        else:
+            _curve(axes, table, column, **(style if len(tables) > 1 else {"color": BLUE}))
+
+
 def _curve(axes: Axes, table: pd.DataFrame, column: str, **style: Any) -> None:
     x, y, error = (table[name].to_numpy() for name in ("ability", column, f"{column}_mce"))
-    if "alpha" in style:  # one of a bundle, where bands would hide the lines
-        axes.plot(x, y, linewidth=1, marker="." if len(x) == 1 else "", **style)
-        return
     axes.plot(x, y, marker="o", markersize=3, linewidth=1.5, **style)
     low, high = y - BAND * error, y + BAND * error
     axes.fill_between(x, low, high, color=style["color"], alpha=0.13, linewidth=4 * (len(x) == 1))

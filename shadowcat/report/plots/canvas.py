@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from io import BytesIO
+from itertools import product
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -11,7 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 BLUE, ORANGE, GREEN, RED = "#1f5fa8", "#e08a00", "#1b8a6b", "#c0392b"
 COLOURS = (BLUE, ORANGE, GREEN, "#b0509c", "#56b4e9", RED, "#7a5c3a", "#222222")
-INK, GREY, PALE = "#333c48", "#8792a0", "#e3e7ec"
+LINES = list(product(("-", "--"), COLOURS))
+MOST_BANDS = 6  # more would hide the lines
+INK, GREY, PALE, LIGHT = "#333c48", "#8792a0", "#e3e7ec", "#a9c6e8"
 WIDTH, TEXT = 9.0, 9.0  # inches and points
 
 
@@ -75,10 +78,14 @@ def label(text: object, most: int = 48) -> str:
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-def styles(names: Iterable[Any], plural: str) -> Mapping[Any, dict[str, Any]]:
-    """A colour and label for each line. Too many to tell apart are drawn alike, as a bundle."""
+def styles(names: Iterable[Any], noun: str) -> Mapping[Any, dict[str, Any]]:
+    """A look and a label for each line. Too many to tell apart are drawn alike, as a bundle."""
     listed = list(names)
-    if len(listed) <= len(COLOURS):
-        return {n: {"color": c, "label": label(n)} for n, c in zip(listed, COLOURS, strict=False)}
-    bundle = {"color": BLUE, "alpha": 0.4, "label": f"each of {len(listed)} {plural}"}
-    return dict.fromkeys(listed, bundle)
+    if len(listed) > len(LINES):
+        bundle = {"color": BLUE, "alpha": 0.4, "label": f"each of {len(listed)} {noun}s"}
+        return dict.fromkeys(listed, bundle)
+    labels = [f"{noun} {name}" if str(name).isdigit() else label(name) for name in listed]
+    return {
+        name: {"color": colour, "linestyle": line, "label": text}
+        for name, text, (line, colour) in zip(listed, labels, LINES, strict=False)
+    }

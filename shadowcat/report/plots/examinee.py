@@ -28,15 +28,15 @@ def trace(result: Simulation | Session) -> Figure:
     figure, (axes,) = canvas.panels()
     positions = np.arange(1, len(turns) + 1)
     names = [suffix[1:] or "estimate ± 1 SE" for suffix in engine.reporter.suffixes]
-    for row, style in enumerate(canvas.styles(names, "dimensions").values()):
+    for row, style in enumerate(canvas.styles(names, "dimension").values()):
         axes.plot(positions, theta[row], linewidth=1.5, **style)
-        if "alpha" in style:
+        if len(names) > canvas.MOST_BANDS:
             continue
         low, high, colour = theta[row] - se[row], theta[row] + se[row], style["color"]
         axes.fill_between(positions, low, high, color=colour, alpha=0.1, linewidth=0)
         if true:
             axes.axhline(true[row], color=colour, linestyle=":", linewidth=1.2)
-    if true and len(names) <= len(canvas.COLOURS):
+    if true and len(names) <= canvas.MOST_BANDS:
         axes.add_line(Line2D([], [], color=INK, linestyle=":", label="true ability"))
     if len(names) == 1:
         tops = [engine.top_score(engine.bank.index.get(turn.item)) for turn in turns]
@@ -50,7 +50,7 @@ def trace(result: Simulation | Session) -> Figure:
 def _mark_scores(axes: Axes, theta: np.ndarray, credit: np.ndarray) -> None:
     marks = {
         "top score": (credit == 1, BLUE),
-        "in between": ((credit > 0) & (credit < 1), "#a9c6e8"),
+        "in between": ((credit > 0) & (credit < 1), canvas.LIGHT),
         "score 0": (credit == 0, "white"),
     }
     for name, (held, fill) in marks.items():
@@ -71,7 +71,7 @@ def shadow_tests(result: Simulation | Session) -> Figure:
     thickness = min(6.0, 0.75 * 72 * height / len(items))
     steps = np.arange(1, len(turns) + 1)
     bars = {
-        "planned": (np.array(list(_spells(turns, items))).reshape(-1, 3).T, "#a9c6e8"),
+        "planned": (np.array(list(_spells(turns, items))).reshape(-1, 3).T, canvas.LIGHT),
         "given at this step": ((steps, steps, steps), ORANGE),
         "given earlier": ((steps[:-1], steps[1:], np.full(len(turns) - 1, len(turns))), BLUE),
     }

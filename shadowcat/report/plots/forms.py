@@ -15,11 +15,11 @@ MOST_FORMS = 100  # more lines would only fill in the same bundle
 def information(result: Assembly) -> Figure:
     """Each form's information and expected score, with the targets."""
     curves = result.curves[result.curves["form"] <= MOST_FORMS]
-    forms = {f"form {number}": table for number, table in curves.groupby("form")}
+    forms = dict(iter(curves.groupby("form")))
     ability = "Ability" if result.design.bank.dimensions == 1 else "Ability on every dimension"
     figure, row = canvas.panels(2, 3.3)
     for axes, (title, (curve, target)) in zip(row, CURVES.items(), strict=True):
-        for name, style in canvas.styles(forms, "forms").items():
+        for name, style in canvas.styles(forms, "form").items():
             axes.plot(forms[name]["theta"], forms[name][curve], linewidth=1.4, **style)
         if len(aims := curves[["theta", target]].dropna().drop_duplicates()):
             axes.plot(*aims.to_numpy().T, "D", color=canvas.INK, mfc="none", label="target")

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from shadowcat.errors import InputError
 from shadowcat.report.plots import canvas
@@ -20,7 +19,7 @@ def exposure(result: Simulation | DesignComparison) -> Figure:
     """The exposure rates of items and testlets, from the most used down, against their cap."""
     if isinstance(result, DesignComparison):
         figure, (axes,) = canvas.panels(1, 3.1)
-        for name, style in canvas.styles(result.simulations, "designs").items():
+        for name, style in canvas.styles(result.simulations, "design").items():
             _rates(axes, result.simulations[name].exposure, linewidth=1.5, baseline=None, **style)
         _finish(axes, "Item")
     else:
@@ -28,7 +27,7 @@ def exposure(result: Simulation | DesignComparison) -> Figure:
         tables = {unit: table for unit, table in tables.items() if len(table)}
         figure, row = canvas.panels(len(tables), 2.7)
         for axes, (unit, table) in zip(row, tables.items(), strict=True):
-            _rates(axes, table, fill=True, color=BLUE, alpha=0.85)
+            _rates(axes, table, fill=True, facecolor=canvas.LIGHT, edgecolor=BLUE, linewidth=1.2)
             if np.isfinite(cap := table["cap"].iloc[0]):
                 axes.axhline(cap, color=RED, linestyle="--", linewidth=1, label="cap")
             _finish(axes, unit)
@@ -45,7 +44,7 @@ def _rates(axes: Axes, table: pd.DataFrame, **style: Any) -> None:
 
 def _finish(axes: Axes, unit: str) -> None:
     axes.set_ylim(0, 1.08 * axes.dataLim.y1)
-    axes.set_xlim(0, axes.dataLim.x1)
+    axes.set_xlim(-0.005 * axes.dataLim.x1, axes.dataLim.x1)
     canvas.whole_ticks(axes.xaxis)
     canvas.name_axes(axes, f"{unit} exposure", f"{unit}s, from the most used", "Share of tests")
 
@@ -58,7 +57,7 @@ def subtest_order(result: Simulation) -> Figure:
     shares = table["share"].to_numpy().reshape(len(names), -1).T
     figure, (axes,) = canvas.panels(1, 1.4 + 0.22 * len(names))
     places = np.arange(len(names))
-    mesh = axes.pcolormesh(places + 1, places, shares, cmap="Blues", vmin=0, vmax=1)
+    axes.pcolormesh(places + 1, places, shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(shares >= (0.005 if len(names) <= 8 else 0.1)):
         colour = "white" if shares[row, column] > 0.6 else canvas.INK
         text = f"{shares[row, column]:.0%}"
@@ -67,10 +66,5 @@ def subtest_order(result: Simulation) -> Figure:
     axes.set_xticks(places + 1)
     axes.invert_yaxis()
     axes.grid(False)
-    scale = figure.colorbar(mesh, format=PercentFormatter(1), ticks=[0, 0.5, 1], pad=0.02)
-    scale.ax.tick_params(labelsize=TEXT, labelcolor=canvas.INK)
-    if scale.solids:
-        scale.solids.set_rasterized(False)
-        scale.solids.set_edgecolor("face")
     canvas.name_axes(axes, "Order of subtests", "Place in the battery")
     return figure
