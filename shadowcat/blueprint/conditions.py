@@ -81,7 +81,7 @@ def parse(condition: str) -> Tree[Token]:
     if any(depth > MAX_NESTING for depth in depths):
         raise too_deep
     try:
-        tree = _parser().parse(unicodedata.normalize("NFC", condition))
+        tree = _parser().parse(unicodedata.normalize("NFC", condition.replace("\xa0", " ")))
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         rest = condition[error.pos_in_stream or 0 :][:20]

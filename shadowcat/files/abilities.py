@@ -49,8 +49,7 @@ def _name_column(sheet: Sheet) -> int | None:
         return None
     if (column := sheet.key_column(*EXAMINEE)) is not None:
         return column
-    names = sheet.text(0)
-    return 0 if sheet.is_text(0) and len(set(names) - {""}) == len(names) else None
+    return 0 if sheet.is_text(0) and sheet.is_key(0) else None
 
 
 def _ability_columns(sheet: Sheet, design: Design, who: int | None) -> list[int]:

@@ -9,6 +9,7 @@ from math import nan
 MISSING = frozenset({"", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "<NA>", "NULL", "."})
 INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff")) | {0xA0: " "}
 MINUS_SIGNS = dict.fromkeys((0x2212, 0x2013), "-")
+CODE_FENCE = "```"
 
 FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -28,7 +29,15 @@ def tidy(text: str) -> str:
     """A cell without what its author cannot see."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
-    return unguarded(text.strip())
+    text = text.strip()
+    return "" if text.startswith(CODE_FENCE) else unguarded(text)
+
+
+def are_tidy(texts: Iterable[str]) -> bool:
+    """A quick test of many cells at once. It may say no to some that are."""
+    joined = f"|{'|'.join(texts)}|"
+    edges = ("| ", " |", "|'", "|`")
+    return joined.isascii() and joined.isprintable() and not any(edge in joined for edge in edges)
 
 
 def as_text(value: object) -> str:
@@ -57,6 +66,9 @@ class Notation:
                 if plain and is_number(text):
                     seen.add(mark)
         return cls("".join(sorted(seen)) or default)
+
+    def __bool__(self) -> bool:
+        return bool(self.marks)
 
     def is_ambiguous(self, text: str) -> bool:
         grouped = MAYBE_THOUSANDS.fullmatch(text if text.isascii() else text.translate(MINUS_SIGNS))

@@ -125,7 +125,7 @@ class DesignFile:
         return None
 
     def _parse(self, path: Path, loads: Callable[[str], Any], limit: int) -> Any:
-        text = "\n".join(re.split(r"\r\n?|\n", decode(read_bytes(path, limit))))
+        text = "\n".join(re.split(r"\r\n?|\n", decode(path, read_bytes(path, limit))))
         try:
             return loads(text)
         except RecursionError:

@@ -14,6 +14,7 @@ IsHeader = Callable[[Cells], bool]
 
 HEAD = 50  # rows in which the header is looked for
 SEPARATORS = ";\t,|"
+SPOILT = re.compile(r"\d[.,\uff0e]\d|^#[A-Z/0]+[!?]$|^[-+]?inf(inity)?$", re.I)
 
 
 def naming(*patterns: str) -> IsHeader:
@@ -78,4 +79,5 @@ def _usual_extent(rows: Sequence[Cells]) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or (cell != "" and cell in MISSING)
+    """A spoilt number counts too, or it would be passed over as a title."""
+    return is_number(cell) or cell in MISSING - {""} or SPOILT.search(cell) is not None

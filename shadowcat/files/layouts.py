@@ -37,7 +37,7 @@ def _model(name: str) -> str:
 class Reading(Section):
     """The keys of [bank] that say how to read its files."""
 
-    scale: Annotated[float, Field(gt=0, le=100)] = 1.0
+    scale: Annotated[float, Field(gt=0, le=100, strict=True)] = 1.0
     layout: AnyCase[Literal["testdesign", "catr", "mirt", "named"]] | None = None
     model: Annotated[str, AfterValidator(_model)] | None = None
     d: AnyCase[Literal["intercept", "asymptote"]] | None = None

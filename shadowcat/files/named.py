@@ -24,7 +24,8 @@ class Named:
 
     def __init__(self, sheet: Sheet, layout: str | None, meaning_of_d: str | None) -> None:
         self.sheet, self.layout = sheet, layout
-        self.a_n, self.b_n, self.d_n, self.ak_n = (numbered(sheet, s) for s in ["A", "B", "D", "AK"])
+        self.a_n, self.b_n, self.d_n = (numbered(sheet, stem) for stem in "ABD")
+        self.ak_n = numbered(sheet, "AK")
         self.c_n = numbered(sheet, "C") if "C1" in sheet.columns else []
         self.a, self.floor, self.ceiling = self._one("A"), self._one("C"), self._one("U")
         self.d, self.origins = self._one("D"), (self._one("AK0"), self._one("D0"))
@@ -85,7 +86,7 @@ class Named:
     def shape(self, model: str, variant: int) -> Shape:
         intercept, has_b, has_steps = bool(variant & 1), bool(variant & 2), bool(variant & 4)
         intercept = intercept or (not variant and self.b == ABSENT and not self.b_n)
-        if not self.slopes and model not in (*WITHOUT_SLOPE, "NRM"):
+        if not self.slopes and model not in (*WITHOUT_SLOPE, "", "NRM"):
             raise self.sheet.lacks(f"column a for the slopes of {model} items")
         if model in ("", *DICHOTOMOUS):
             single, steps = (self.d, self.d_n) if intercept else (self.b, self.b_n)
@@ -144,7 +145,8 @@ class Named:
                 return "intercept"
         raise InputError(
             f"{self.sheet.name}, column {self.sheet.header[self.d]}: this could be an intercept, "
-            'as in mirt, or an upper asymptote, as in catR; set bank.d to "intercept" or "asymptote"'
+            "as in mirt, or an upper asymptote, as in catR; "
+            'set bank.d to "intercept" or "asymptote"'
         )
 
     def _one(self, key: str) -> int:

@@ -14,7 +14,7 @@ COVARIANCE = r"(?:COV|COVARIANCE|SIGMA)[._]*(\d{1,3})[._]+(\d{1,3})\.?|(?:COV|CO
 
 
 def load_prior_draws(source: Source) -> list[dict[str, Any]]:
-    """A row for each draw: mean_1, mean_2, ... and cov_1_1, cov_1_2, ...; one triangle is enough."""
+    """A row for each draw: mean_1, mean_2, ... and one triangle or all of cov_1_1, cov_1_2, ..."""
     sheet = read_sheet(source, naming(MEAN), "prior draws")
     mean_at, cell_at = _numbered(sheet, MEAN), _numbered(sheet, COVARIANCE)
     size = max([1, *(number for key in [*mean_at, *cell_at] for number in key)])

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from shadowcat.arrays import Indices
 from shadowcat.errors import InputError
-from shadowcat.files.cells import as_text, tidy
+from shadowcat.files.cells import are_tidy, as_text, tidy
 from shadowcat.files.header import HEAD, Cells, IsHeader, find_header, find_separator, split
 from shadowcat.files.sheet import Sheet, Texts
 from shadowcat.files.text import MAX_TABLE_BYTES, check_size, decode, read_bytes
@@ -49,7 +49,7 @@ def _from_file(path: Path, is_header: IsHeader) -> Sheet:
         raise InputError(f"{path}: an old or encrypted workbook; save it as xlsx or CSV")
     if data.startswith(ZIP):
         return _from_rows(str(path), _workbook_rows(path, data, is_header), is_header, ",")
-    lines = StringIO(decode(data), newline=None)
+    lines = StringIO(decode(path, data), newline=None)
     head = list(islice(lines, 4 * HEAD))
     if "\0" in "".join(head)[:4]:
         raise InputError(f"{path}: this is not a text file; save it as CSV in UTF-8, or as xlsx")
@@ -127,6 +127,8 @@ def _encode(name: str, rows: Iterable[Cells]) -> tuple[NDArray[np.int32], Texts,
     widths = np.array(lengths, dtype=np.intp)
     codes = np.zeros((len(widths), widest), dtype=np.int32)
     codes[np.arange(widest) < widths[:, None]] = cells
+    if are_tidy(code_of):
+        return codes, np.array(list(code_of), dtype=object), widths
     return *_tidied(codes, code_of), widths
 
 

@@ -60,14 +60,14 @@ def _spellings(bank: Bank) -> dict[str, int]:
 
 
 def _is_header(bank: Bank, spellings: dict[str, int], cells: Cells) -> bool:
-    """Where IDs are numbers, a header differs from scores in that none repeats and some are high."""
+    """A header of numeric IDs differs from scores in that none repeats and some are high."""
     words = [cell for cell in cells if cell and not is_number(cell)]
     if any(w in spellings or column_key(w) in spellings for w in words):
         return True
     if any(column_key(word) in EXAMINEE + ITEM for word in words):
         return True
     numbers = [cell for cell in cells if is_number(cell)]
-    high = [n for n in numbers if n in spellings and len(n) > 0 and not _is_score(bank, n)]
+    high = [n for n in numbers if n in spellings and not _is_score(bank, n)]
     return len(high) > 1 and len(set(numbers)) == len(numbers)
 
 
@@ -139,9 +139,7 @@ def _by_position(sheet: Sheet, bank: Bank) -> tuple[int | None, dict[int, int]]:
 
 
 def _may_be_names(sheet: Sheet, bank: Bank) -> bool:
-    names = sheet.text(0)
-    distinct = bool(names.all()) and len(set(names)) == len(names)
-    return distinct and (sheet.header[:1] == [""] or not _holds_scores(sheet, bank, 0))
+    return sheet.is_key(0) and (sheet.header[:1] == [""] or not _holds_scores(sheet, bank, 0))
 
 
 def _holds_scores(sheet: Sheet, bank: Bank, column: int) -> bool:

@@ -22,8 +22,14 @@ FIELDS = {"constraint_id": "id", "type": "kind", "what": "of", "lb": "min", "ub"
 COLUMNS = [*FIELDS, *FIELDS.values(), "condition", "onoff", "weight", "each", "where", "column"]
 NUMBERS = ("min", "max", "weight")
 KINDS = {kind.replace("_", ""): kind for kind in RULE_KINDS} | {
-    "number": "count", "average": "mean", "not": "exclude", "notinclude": "exclude",
-    "iif": "all_or_none", "iff": "all_or_none", "mutuallyexclusive": "enemy", "xor": "enemy",
+    "number": "count",
+    "average": "mean",
+    "not": "exclude",
+    "notinclude": "exclude",
+    "iif": "all_or_none",
+    "iff": "all_or_none",
+    "mutuallyexclusive": "enemy",
+    "xor": "enemy",
 }
 UNITS = {"item": "item"} | dict.fromkeys(("stimulus", "passage", "set", "testlet"), "testlet")
 SWITCHES = {"on": True, "true": True, "yes": True, "1": True, "off": False}
@@ -110,7 +116,7 @@ def _in_users_words(fault: str) -> str:
     key, _, cause = fault.partition(": ")
     if key in ("min", "max", "each", "where", "column") and cause.startswith("unknown key"):
         return f"this kind of rule takes no {'bounds' if key in NUMBERS else key}"
-    return "the rule needs a column" if fault == "column: Field required" else fault
+    return "the rule needs a column" if fault == "column: this key is required" else fault
 
 
 def _is_on(value: Any) -> bool:

@@ -19,10 +19,15 @@ KINDS = (
     | dict.fromkeys(("PC", "GPC", "RSM", "NRM"), Kind.DIVIDE_BY_TOTAL)
 )
 MODELS = {name: name for name in KINDS} | {
-    "RASCH": "1PL", "PCM": "PC", "GPCM": "GPC", "GRM": "GR", "GRADED": "GR", "NOMINAL": "NRM",
+    "RASCH": "1PL",
+    "PCM": "PC",
+    "GPCM": "GPC",
+    "GRM": "GR",
+    "GRADED": "GR",
+    "NOMINAL": "NRM",
     **dict(zip("123456", ("1PL", "2PL", "3PL", "PC", "GPC", "GR"), strict=True)),
 }
-WITHOUT_SLOPE = ("", "1PL", "PC", "RSM")
+WITHOUT_SLOPE = ("1PL", "PC", "RSM")
 
 Fault = tuple[Mask, int, str]  # rows, column and cause
 
@@ -108,8 +113,7 @@ class Shape:
         elif self.slopes:
             slopes, first = self._slopes(grid), self.slopes[0]
             blank = np.isnan(grid[:, self.slopes]).all(axis=1)
-            blank &= ~np.isnan(grid[:, self.slopes]).all() or self.model not in WITHOUT_SLOPE
-            optional = self.model in WITHOUT_SLOPE[1:] and len(self.slopes) == 1
+            optional = self.model in WITHOUT_SLOPE and len(self.slopes) == 1
             yield blank & (not optional), first, "the slope is missing"
             if self.form == "intercept":
                 yield ~blank & ~slopes.any(axis=1), first, "the slope is 0"

@@ -1,5 +1,6 @@
 """A table as its author saved it, which knows the row and column of each fault."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from shadowcat.files.cells import MISSING, Notation, is_number
 Texts = NDArray[np.object_]
 
 FAULTS_OF_A_KIND, FAULTS_IN_ALL = 20, 200
-ROW_NAMES = ("", "UNNAMED..0", "ROW.NAMES", "ROWNAME", "...1", "X")
+ROW_NAMES = re.compile(r"|X|Unnamed: 0|\.\.\.1|row\.?names?")
 SUMMARIES = ("total", "totals", "sum", "mean", "average", "grand total")
 
 
@@ -82,12 +83,17 @@ class Sheet:
 
     def key_column(self, *keys: str) -> int | None:
         """The column that names the rows: one of `keys`, or else R's row names."""
-        column = self.find(*keys)
-        if column is None and self.header and column_key(self.header[0]) in ROW_NAMES:
-            first = self.text(0)
-            unnamed = self.header[0] != "x" and first.all() and len(set(first)) == len(first)
-            return 0 if unnamed or (not self.header[0] and first.any()) else None
-        return column
+        if (named := self.find(*keys)) is not None or not self.header:
+            return named
+        if not self.header[0] and self.codes[:, 0].any():
+            return 0
+        unnamed = (c for c, name in enumerate(self.header) if ROW_NAMES.fullmatch(name))
+        return next((c for c in unnamed if self.is_key(c) and (c == 0 or self.is_text(c))), None)
+
+    def is_key(self, column: int) -> bool:
+        """Whether every row has a text of its own here."""
+        codes = self.codes[:, column]
+        return bool(codes.all()) and len(pd.unique(codes)) == len(codes)
 
     def text(self, column: int) -> Texts:
         return self.texts[self.codes[:, column]]
@@ -102,8 +108,10 @@ class Sheet:
         return np.array([text not in MISSING for text in texts], dtype=bool)[places]
 
     def notation(self, texts: Sequence[str]) -> Notation:
-        """Where commas separate the cells, each column has to show its own decimal mark."""
-        return Notation.of(texts) if self.separator == "," else self._notation
+        """Where commas separate the cells, each column has to show its own decimal comma."""
+        if self.separator != ",":
+            return self._notation
+        return Notation.of(texts, "") or Notation(self._notation.marks.replace(",", ""))
 
     @cached_property
     def _notation(self) -> Notation:
@@ -142,6 +150,9 @@ class Sheet:
             return [str(row) for row in range(1, len(self) + 1)]
         names = self.text(column)
         self.flag(names == "", column, "the name is blank")
+        if not "".join(names).isprintable():
+            odd = np.array([not name.isprintable() for name in names])
+            self.flag(odd, column, lambda row: f"{names[row][:60]!r} has a control character")
         self.flag_repeats(self.codes[:, column], column, names != "", lambda row: repr(names[row]))
         if len(self) > 1 and names[-1].lower().rstrip(":") in SUMMARIES:
             self.flag([len(self) - 1], column, f"{names[-1]!r} looks like a summary row: delete it")

@@ -17,6 +17,9 @@ __all__ = ["Source", "read_output", "write_table"]
 
 CHUNK = 100_000
 NAMES = ("examinee", "item", "form", "broken", "gave_way", "event", "path")
+# From 3.1 on, pandas reads every digit unasked.
+OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+EXACT: dict[str, Any] = {"float_precision": "round_trip"} if OLD_PANDAS else {}
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
@@ -33,13 +36,13 @@ def write_table(table: pd.DataFrame, path: Path, append: bool = False) -> None:
 def read_output(path: str | PathLike[str]) -> pd.DataFrame:
     """A table that `write_table` wrote. Names are text, and only a blank is missing."""
     try:
-        table = pd.read_csv(
+        table: pd.DataFrame = pd.read_csv(
             path,
             dtype=dict.fromkeys(NAMES, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
+            **EXACT,
         )
     except ValueError as error:
         raise InputError(f"{path}: this is not a table that shadowcat wrote ({error})") from None

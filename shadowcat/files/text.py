@@ -1,5 +1,6 @@
 """Files as text, within a stated size."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -23,7 +24,8 @@ def read_bytes(path: Path, limit: int = MAX_TABLE_BYTES) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def decode(data: bytes) -> str:
+def decode(path: Path, data: bytes) -> str:
     """By the byte-order mark; without one as UTF-8, or else as Windows-1252."""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    return (decoded.unicode_markup or "") if data else ""
+    if not data.removeprefix(BOM_UTF8):
+        raise InputError(f"{path}: the file is empty")
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

@@ -19,6 +19,12 @@ from shadowcat.errors import InputError, did_you_mean
 T = TypeVar("T")
 S = TypeVar("S", bound="Section")
 
+PLAINER = {
+    "missing": "this key is required",
+    "model_type": "give a table of keys",
+    "tuple_type": "give a list",
+}
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
@@ -75,7 +81,7 @@ def _faults(section: type[Section], error: ValidationError) -> Iterator[str]:
             unknown = str(fault["loc"][-1])
             yield f"{'.'.join([*path, unknown])}: unknown key{did_you_mean(unknown, siblings)}"
         elif fault["type"] != "too_short" or not fault["input"]:
-            message = fault["msg"].removeprefix("Value error, ")
+            message = PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
             yield f"{'.'.join(path)}: {message}" if path else message
 
 

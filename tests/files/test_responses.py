@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import shadowcat
+from shadowcat.files.abilities import load_abilities
+from shadowcat.files.responses import load_responses
+from tests.support import public_design, shared
+
+SCORES = [[1, 0, -1, 2], [0, -1, 1, 0]]
+NUMBERED, NAMED = ["1", "2"], ["Ann", "007"]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1,0,,2\n0,NA,1,0", NUMBERED),
+        ("Pilot of May\n\n1;0;;2,0;\n0;.;1;0;", NUMBERED),
+        ("Ann,1,0,,2\n007,0,,1,0", NAMED),
+        ('"","V1","V2","V3","V4"\n"1",1,0,NA,2\n"2",0,NA,1,0', NUMBERED),
+        ("P4,i1,I2,I.3,Student,F1,age\n2,1,0,,Ann,1,12\n0,0,,1,007,0,13", NAMED),
+        ("who,I1,I2,I-3,P4\nAnn,1,0,,2\n007,0,,1,0", NAMED),
+        (
+            "examinee,item,response\nAnn,F1,1\nAnn,P4,2\n007,I1,0\nAnn,I1,1\nAnn,I2,0\n"
+            "007,I-3,1\n007,P4,0\n007,I2,",
+            NAMED,
+        ),
+    ],
+)
+def test_layouts(save, design, text, names):
+    responses = load_responses(save(text), design)
+    assert (responses.names, responses.scores.tolist()) == (names, SCORES)
+
+
+def test_arrays_and_frames(design):
+    gaps = np.where(np.array([*SCORES, [-1] * 4]) < 0, np.nan, [*SCORES, [-1] * 4])
+    for source in (gaps, np.nan_to_num(gaps, nan=-1), pd.DataFrame(gaps, columns=design.bank.ids)):
+        assert load_responses(source, design).scores.tolist() == [*SCORES, [-1] * 4]
+
+
+def test_ids_that_are_numbers(save):
+    bank = shadowcat.load_bank(pd.DataFrame({"b": np.zeros(5)}))
+    design = shadowcat.Design(bank, length=2)
+    for text in ("5,4,3,2,1\n1,1,0,0,0", "X4,X5,X1,X2,X3\n1,1,0,0,0", "0,0,0,1,1"):
+        assert load_responses(save(text), design).scores.tolist() == [[0, 0, 0, 1, 1]]
+
+
+def test_the_public_responses():
+    path = shared("banks", "fatigue", "responses.csv")
+    responses = load_responses(path, public_design("fatigue"))
+    assert np.array_equal(responses.scores, np.loadtxt(path, delimiter=","))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,2,0,0", "row 1, column 2: the score is 2, but the item is scored from 0 to 1"),
+        ("I1,P4\n0,1.5", "row 2, column P4: the score is 1.5"),
+        ("I1,P4\n-1,0", "the score is -1"),
+        ("I1,P4\n0,B", "'B' is not a number"),
+        ("1,2,2,3\n2,1,1,1", "seem to count from 1"),
+        ("0,1,0", "3 columns for the bank's 4 items"),
+        ("0,1,0,1,1\n0,1,0,1,1", "5 columns for the bank's 4 items"),
+        ("I1,I22\n0,1", "column I22: the bank has no item 'I22' (did you mean 'I2'?)"),
+        ("I1,i1\n0,1", "2 columns are named I1"),
+        ("q,r,s,t\n0,1,0,1", "no column named after an item"),
+        ("ID,I1\na,0\na,1", "row 3, column ID: 'a' is in row 2 too"),
+        ("examinee,item,response\na,I1,0\na,I1,1", "row 3, column item: this examinee's response"),
+        ("examinee,item,response\na,I7,0", "the bank has no item 'I7'"),
+    ],
+)
+def test_faults(save, faults, design, text, cause):
+    assert cause in faults(load_responses, save(text), design)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0.5\n-1", NUMBERED),
+        ("theta\n0,5\n-1", NUMBERED),
+        ('"","x"\n"1",0.5\n"2",-1', NUMBERED),
+        ("Ann,0.5\nBo,-1", ["Ann", "Bo"]),
+        ("Cohort 3\n\nTheta;ID\n0,5;Ann\n-1;007", NAMED),
+        ("examinee,true_theta,theta,se\nAnn,0.5,9,1\n007,-1,9,1", NAMED),
+        ("examinee,true_theta,theta,se\nAnn,,0.5,1\n007,,-1,1", NAMED),
+    ],
+)
+def test_abilities(save, design, text, names):
+    abilities = load_abilities(save(text), design)
+    assert (abilities.names, abilities.thetas.tolist()) == (names, [[0.5], [-1]])
+    assert abilities.entries == [{}, {}]
+
+
+def test_own_priors_keep_the_correlation(save):
+    bank = shadowcat.load_bank(pd.DataFrame({"a1": [1, 0], "a2": [0, 1], "b": 0}))
+    design = shadowcat.Design(bank, length=2, prior={"mean": [0, 1], "correlation": 0.5})
+    text = "theta_2,theta_1,prior_sd_1,prior_sd_2,start_1,start_2\n2,1,2,,,\n4,3,,,0.5,"
+    abilities = load_abilities(save(text), design)
+    assert abilities.thetas.tolist() == [[1, 2], [3, 4]]
+    assert abilities.entries == [
+        {"prior": {"mean": [0, 1], "covariance": [[4, 1], [1, 1]]}},
+        {"theta": [0.5, 1]},
+    ]
+    assert design.start(1, **abilities.entries[0]).next_item() == "1"
+    assert load_abilities(np.array([[1, 2]]), design).thetas.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,5\n1,2", "2 columns could hold abilities"),
+        ("about 0.5\n1", "row 1, column 1: 'about 0.5' is not a number"),
+        ("ID,theta\na,", "no column theta"),
+        ("theta_1,theta_2\n0,0", "no dimension 2"),
+        ("theta,prior_sd\n0,0", "row 2, column prior_sd: a standard deviation must be above 0"),
+        ("theta,prior_var\n0,1", "unknown column prior_var"),
+    ],
+)
+def test_faults_of_abilities(save, faults, design, text, cause):
+    assert cause in faults(load_abilities, save(text), design)
