@@ -14,7 +14,7 @@ from shadowcat.diagnosis.elastic import Budget
 from shadowcat.diagnosis.mends import Change
 from shadowcat.diagnosis.pinned import pinned_columns
 from shadowcat.diagnosis.reuse import forms_in_words, other_settings
-from shadowcat.diagnosis.spelling import unmatched_in
+from shadowcat.diagnosis.spelling import unmatched
 from shadowcat.diagnosis.supply import groups_of
 from shadowcat.diagnosis.wording import aligned, column_names, in_words, listed, shortened
 from shadowcat.errors import InfeasibleError
@@ -76,7 +76,7 @@ def explain(design: Design, forms: bool, budget: Budget) -> Explanation | None:
     single = [case.mend([name]) for name in common[:MOST_RULES]]
     alternatives = [str(change[0]) for change in single if change and change != mend]
     settings = [] if alone else list(other_settings(design, budget))
-    notes = unmatched_in((member.rule for member in case.members.values()), case.bank)
+    notes = unmatched(design)
     notes += [] if alone else _needed_anchors(case, names)
     notes += [OUT_OF_TIME] if budget.ran_short else []
     return Explanation(conflicts, mend, alternatives + settings, notes)

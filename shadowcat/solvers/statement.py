@@ -69,8 +69,10 @@ class Statement:
         self.problem.writeLP(str(path))
 
     def write_mps(self, path: Path) -> None:
-        """MPS has no portable way to say "maximise", so the file minimises the negated costs."""
-        self.problem.writeMPS(str(path), mpsSense=pulp.LpMinimize)
+        """MPS has no portable way to say "maximise", so the problem is turned to minimise."""
+        self.problem.setObjective(-self.problem.objective)
+        self.problem.sense = pulp.LpMinimize
+        self.problem.writeMPS(str(path))
 
     def into_highs(self) -> Any:
         """A HiGHS instance that PuLP has loaded with the problem."""

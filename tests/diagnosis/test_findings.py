@@ -120,6 +120,14 @@ def test_what_matches_nothing_is_named(condition, warnings):
     assert unmatched(design) == [f"rule C: {warning}" for warning in warnings]
 
 
+def test_two_spellings_of_one_value_are_named_once():
+    bank = random_bank(20, TOPIC=np.resize(["Algebra", "algebra", "Geometry"], 20))
+    rules = [Count(each="TOPIC", max=9), Count(where='TOPIC == "Algebra"', min=1)]
+    assert unmatched(shadowcat.Design(bank, rules, length=5)) == [
+        "TOPIC has 'Algebra' and 'algebra', which count as different values"
+    ]
+
+
 def test_every_science_test_holds_sc00421():
     findings = shadowcat.check(public_design("science"))
     reasons = dict(findings.always[["id", "rules"]].values)
