@@ -15,6 +15,7 @@ from shadowcat.errors import SolverError
 from shadowcat.forms import strategy, tables
 from shadowcat.forms.audit import audit_forms
 from shadowcat.forms.goal import Goal
+from shadowcat.forms.pools import pools_without_a_test
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search import Search
 from shadowcat.forms.summary import in_words, summarise
@@ -78,6 +79,9 @@ def assemble(design: Design) -> Assembly:
     audit = audit_forms(design, forms)
     if len(broken := audit.loc[~audit["soft"], "rule"].unique()):
         raise SolverError(f"the solver's forms break {', '.join(broken)}; try another solver.name")
-    summary = summarise(search, best, audit) | {"seconds": perf_counter() - began}
+    summary = summarise(search, best, audit)
+    if design.settings.forms.split:
+        summary["pools_without_a_test"] = pools_without_a_test(design, best.items)
+    summary |= {"seconds": perf_counter() - began, "sources": design.sources}
     table = tables.forms_table(forms)
     return Assembly(design, problem.blueprints, table, summary, problem.goal, best.items)

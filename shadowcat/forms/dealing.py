@@ -11,8 +11,10 @@ from shadowcat.forms.search import Search
 from shadowcat.forms.stages import solve_in_stages
 from shadowcat.forms.union import Promise
 
-ROUGH_GAP, FINE_GAP = 0.5, 0.005
-SHORTFALL = 0.05  # a rough form may be this far below the bound, as a share of its curve's height
+ROUGH_GAP, FINE_GAP = (
+    1.0,
+    0.005,
+)  # the first takes any form, even where the bound is a deviation of 0
 SAMPLES = (5, 25, np.inf)  # in form lengths
 
 Attempts = Callable[[int, Floats], Iterator[list[Part]]]
@@ -45,9 +47,7 @@ def deal(search: Search, pools: Sequence[Mask], seconds: float, rough: bool) -> 
 
 def _deal(search: Search, attempts: Attempts, seconds: float, rough: bool) -> Solution | None:
     """None at a dead end. Each further attempt at a form gets twice the time."""
-    problem, goal = search.problem, search.problem.goal
-    enough = search.bound - SHORTFALL * goal.height(search.bound) if rough else np.inf
-    gap = ROUGH_GAP if rough else FINE_GAP
+    problem, gap = search.problem, ROUGH_GAP if rough else FINE_GAP
     settled: dict[int, Floats] = {}
     for form in range(problem.count):
         used = sum(settled.values(), np.zeros(problem.units))
@@ -55,7 +55,6 @@ def _deal(search: Search, attempts: Attempts, seconds: float, rough: bool) -> So
             if search.seconds_left <= 0:
                 return None
             model = Model(problem, parts, settled)
-            model.step.upper[model.level] = min(enough, goal.ceiling)
             limit = 2**failures * seconds / problem.count
             values, _ = solve_in_stages(search, model, limit, gap, dive=rough)
             if values is not None:

@@ -52,10 +52,6 @@ class Goal:
         """Shape (forms, terms), from each form's row of zeros and ones."""
         return np.asarray(self.scales * (held @ self.values.T) + self.offsets)
 
-    def height(self, level: float) -> float:
-        """The size of the curve of forms at about this level."""
-        return float(self.offsets.max()) if self.aim == "target" else abs(level)
-
     def _item_curves(self, bank: Bank) -> Floats:
         if self.options.curve == "score":
             return bank.model.expected_scores(bank.model.predictors(self.abilities))

@@ -1,12 +1,12 @@
 """A pool is a form that takes an even share of the whole bank."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil, floor
 
 import numpy as np
 
-from shadowcat.arrays import Floats
+from shadowcat.arrays import Floats, Indices
 from shadowcat.bank import Bank
 from shadowcat.blueprint import Blueprint, Measure, Rule, Sample
 from shadowcat.blueprint.rules import (
@@ -18,6 +18,8 @@ from shadowcat.blueprint.rules import (
     Selecting,
     Share,
 )
+from shadowcat.design import Design
+from shadowcat.errors import InfeasibleError
 from shadowcat.forms.sharing import anchors, excluded
 from shadowcat.solvers import Row
 
@@ -64,3 +66,16 @@ def shares(test: Blueprint, count: int) -> Floats:
     """How much of each item and testlet falls to one pool: an anchor is in all of them."""
     common = anchors(test, whole_testlets=True)
     return np.where(excluded(test), 0.0, np.where(common, 1.0, 1 / count))
+
+
+def pools_without_a_test(design: Design, pools: Sequence[Indices]) -> list[int]:
+    """The numbers of the pools in which no test satisfies the blueprint."""
+    unfit = []
+    for number, items in enumerate(pools, 1):
+        upper = design.engine.assembler.program.upper.copy()
+        upper[np.setdiff1d(np.arange(len(design.bank)), items)] = 0
+        try:
+            design.engine.first_test(upper)
+        except InfeasibleError:
+            unfit.append(number)
+    return unfit

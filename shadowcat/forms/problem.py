@@ -35,7 +35,7 @@ class Problem:
         self.goal = Goal(design, self.blueprints)
         self.sharing = Sharing(self.blueprints, design.settings.forms)
         self.units = len(self.sharing.most)  # items and testlets
-        self.whole_testlets = self.sharing.split or design.blueprint.whole_testlets
+        self.whole_testlets = self.sharing.split or all(b.whole_testlets for b in self.blueprints)
         models = {blueprint: ShadowModel(blueprint) for blueprint in set(self.blueprints)}
         self.models = [models[blueprint] for blueprint in self.blueprints]
 

@@ -6,13 +6,14 @@ from time import perf_counter
 import numpy as np
 
 from shadowcat import settings
-from shadowcat.arrays import Floats, Indices
+from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.errors import InfeasibleError
 from shadowcat.forms.model import Model
 from shadowcat.forms.problem import Problem, Solution
 from shadowcat.solvers import Outcome, Program, Status, Step, make_solver
 
 EXACT = 1e-6  # solvers tell no smaller difference from none
+ENTRIES_A_SECOND = 50_000  # of the time left; PuLP states a few times as many
 
 
 class Search:
@@ -41,6 +42,15 @@ class Search:
     @property
     def over(self) -> bool:
         return self.closed or self.seconds_left <= 0
+
+    def affordable(self, pool: Mask) -> float:
+        """How many forms a program over `pool` can state, and still leave time to solve it."""
+        problem, columns = self.problem, np.flatnonzero(pool)
+        entries = problem.models[0].program.matrix[:, columns].nnz
+        entries += len(columns) * len(problem.goal.values)
+        if problem.sharing.max_overlap:
+            entries += 2 * len(columns) * problem.count
+        return float(ENTRIES_A_SECOND * self.seconds_left / entries)
 
     def offer(self, items: Sequence[Indices]) -> Solution:
         """Keep these valid forms if they are the best so far."""

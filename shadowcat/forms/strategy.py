@@ -19,7 +19,6 @@ SWAPPING_SPARE = 1000
 PATIENCE = 400  # swaps
 IDLE_ROUNDS = 4
 MANY_COLUMNS = 30_000  # for dealing with an eye on the later forms
-ENTRIES_A_SECOND = 50_000  # a larger plain model would spend the time in being loaded
 
 
 def run(search: Search) -> None:
@@ -37,13 +36,14 @@ def run(search: Search) -> None:
 class Strategy:
     def __init__(self, search: Search, promise: Promise) -> None:
         self.search, self.problem, self.promise = search, search.problem, promise
+        self.kinds = len(self.problem.alike(range(self.problem.count)))
         self.rebuilder = Rebuilder(search, promise)
         pools = {(pool := promise.best(spare)).sum(): pool for spare in DEALING_SPARES}
         self.pools = list(pools.values())
 
     def start(self) -> None:
         search, forms = self.search, None
-        large = self.problem.count * self.pools[0].sum() > MANY_COLUMNS
+        large = self.problem.count * self.kinds * self.pools[0].sum() > MANY_COLUMNS
         if large and not self.problem.sharing.split:
             forms = deal_greedily(search, self.promise, search.seconds_left / 2)
         if forms := forms or deal(search, self.pools, search.seconds_left / 3, rough=True):
@@ -52,7 +52,7 @@ class Strategy:
     def start_from_union(self) -> None:
         """Whole items tighten the bound. Testlets, which swaps move badly, are dealt anew."""
         search = self.search
-        if self.problem.count == 1 or not self._affordable(self._needed(), forms=10):
+        if self.problem.count == 1 or search.affordable(self._needed()) < 2 * self.kinds:
             return
         union = choose_union(search, self._needed(), search.seconds_left / 10)
         if (
@@ -70,10 +70,10 @@ class Strategy:
     def prove(self) -> None:
         """The plain model, which is also the last resort. It rarely helps with many forms."""
         search, pool, count = self.search, self._needed(), self.problem.count
-        if self._affordable(pool, count):
+        if search.affordable(pool) >= count:
             solve_plainly(search, pool, 1.0 if count <= 2 or not search.best else 1 / (count - 1))
         elif not search.best:
-            pools = [pool for pool in self.pools if self._affordable(pool, count)]
+            pools = [pool for pool in self.pools if search.affordable(pool) >= count]
             solve_plainly(search, (pools or self.pools[:1])[-1], 1.0)
 
     def persist(self) -> None:
@@ -100,24 +100,16 @@ class Strategy:
             return np.ones(self.problem.units, dtype=bool)
         return np.asarray(self.promise.beyond(best.worth) | best.held.any(axis=0))
 
-    def _affordable(self, pool: Mask, forms: int) -> bool:
-        problem, columns = self.problem, np.flatnonzero(pool)
-        entries = problem.models[0].program.matrix[:, columns].nnz
-        entries += len(columns) * len(problem.goal.values)
-        if problem.sharing.max_overlap:
-            entries += 2 * len(columns) * problem.count
-        return bool(forms * entries <= ENTRIES_A_SECOND * self.search.seconds_left)
-
 
 def solve_plainly(search: Search, pool: Mask | None, share: float) -> None:
-    """Give the plain model a share of the time. Its bound holds if `pool` shuts out no better forms."""
+    """Give the plain model a share of the time. Once there are forms, `pool` holds any better."""
     problem = search.problem
     model = Model(problem, [Part([form], pool) for form in range(problem.count)])
+    complete = bool(pool is None or search.best or pool.all())
     # A solver's gap is not quite the search's where there are penalties or a tolerance.
     for gap in (search.options.gap, 0.0):
         if search.best:
             model.start_from(search.best)
-        complete = bool(pool is None or search.best or pool.all())
         outcome = search.solve(model.program, model.step, search.seconds_left * share, gap)
         if outcome.values is not None:
             search.offer(model.items(outcome.values))

@@ -10,7 +10,7 @@ from shadowcat.forms.search import EXACT, Search
 
 FORMAT = 1
 OBJECTIVES = {
-    "information": "Weighted information of the weakest form",
+    "information": "Weighted information",
     "maximin": "Least information",
     "target": "Largest deviation from the target",
 }
@@ -20,6 +20,7 @@ def summarise(search: Search, best: Solution, audit: pd.DataFrame) -> dict[str, 
     problem, goal = search.problem, search.problem.goal
     return {
         "format": FORMAT,
+        "kind": "assembly",
         "forms": problem.count,
         "lengths": [len(items) for items in best.items],
         "aim": goal.aim,
@@ -35,14 +36,15 @@ def summarise(search: Search, best: Solution, audit: pd.DataFrame) -> dict[str, 
 
 def in_words(summary: dict[str, Any]) -> dict[str, str]:
     """The lines of a summary, by heading."""
-    lengths = sorted(set(summary["lengths"]))
+    shortest, longest = min(summary["lengths"]), max(summary["lengths"])
+    length = shortest if shortest == longest else f"{shortest} to {longest}"
+    worst = " in the worst form" if summary["forms"] > 1 else ""
     proof = "proved optimal" if summary["proved_optimal"] else "not proved optimal"
     gave_way = [f"{rule} by {units:g}" for rule, units in summary["soft_rules"].items()]
     lines = {
-        "Forms": f"{summary['forms']} of {' to '.join(map(str, sorted({lengths[0], lengths[-1]})))}"
-        " items",
+        "Forms": f"{summary['forms']} of {length} items",
         "Status": f"{summary['status']}, {proof}",
-        OBJECTIVES[summary["aim"]]: f"{summary['attained']:.4f}",
+        OBJECTIVES[summary["aim"]]: f"{summary['attained']:.4f}{worst}",
     }
     if gave_way:
         lines["Soft rules that gave way"] = ", ".join(gave_way)

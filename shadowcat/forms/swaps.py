@@ -20,7 +20,7 @@ def swap_items(search: Search, start: Solution, pool: Mask, patience: int) -> So
     """Walk from `start` within `pool`, until `patience` steps have brought nothing better."""
     walk = Walk(search.problem, start, pool, search.rng)
     top = search.bound + start.penalty
-    summit = 0.0 if search.problem.goal.aim == "target" else top
+    summit = 0.0 if search.problem.goal.aim == "target" else min(top, 2 * start.levels.max())
     ambition = np.exp(search.rng.uniform(*np.log(AMBITION)))
     level, idle, best = start.levels.min(), 0, walk.held.copy()
     try:
@@ -36,7 +36,7 @@ def swap_items(search: Search, start: Solution, pool: Mask, patience: int) -> So
 
 @dataclass(frozen=True)
 class Moves:
-    """`out` leaves a form, and `into` enters it from `source`: the bank, or a form that takes `out`."""
+    """`out` leaves a form for `source`, the bank or another form, and `into` comes from there."""
 
     out: Indices
     into: Indices

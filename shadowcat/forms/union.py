@@ -6,7 +6,6 @@ import numpy as np
 
 from shadowcat.arrays import Floats, Mask
 from shadowcat.forms.model import Model, Part
-from shadowcat.forms.problem import Problem
 from shadowcat.forms.search import EXACT, Search
 from shadowcat.solvers import relax
 
@@ -36,10 +35,15 @@ class Promise:
 
 def relax_union(search: Search) -> Promise:
     problem = search.problem
-    model = _union(problem, None)
+    groups = problem.alike(range(problem.count))
+    # With too many kinds of form, some of them give the bound, and say nothing about the items.
+    stated = groups[
+        : max(int(min(search.affordable(np.ones(problem.units, bool)), len(groups))), 1)
+    ]
+    model = Model(problem, [Part(forms) for forms in stated])
     outcome = relax(model.program, model.step, max(search.seconds_left, 0))
     search.learn(model, outcome)
-    if outcome.values is None or outcome.reduced_costs is None:
+    if outcome.values is None or outcome.reduced_costs is None or stated != groups:
         return Promise(np.full(problem.units, np.inf), np.zeros(problem.units))
     merits = model.held(outcome.reduced_costs).max(axis=0)
     bounds = search.bound + np.minimum(merits, 0)
@@ -56,11 +60,8 @@ def relax_union(search: Search) -> Promise:
 
 def choose_union(search: Search, pool: Mask, seconds: float) -> Mask | None:
     """The best whole items and testlets. `pool` must hold all that better forms could."""
-    model, gap = _union(search.problem, pool), search.options.gap / 2
+    problem, gap = search.problem, search.options.gap / 2
+    model = Model(problem, [Part(forms, pool) for forms in problem.alike(range(problem.count))])
     outcome = search.solve(model.program, model.step, seconds, gap)
     search.learn(model, outcome, gap)
     return None if outcome.values is None else model.held(outcome.values).sum(axis=0) > 0
-
-
-def _union(problem: Problem, pool: Mask | None) -> Model:
-    return Model(problem, [Part(forms, pool) for forms in problem.alike(range(problem.count))])

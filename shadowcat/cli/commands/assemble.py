@@ -16,13 +16,14 @@ def command(
     from shadowcat.diagnosis import explained
     from shadowcat.files.designs import load_design
     from shadowcat.files.output import claim, write_json
+    from shadowcat.files.tables import write_table
     from shadowcat.forms import assemble
 
     loaded = load_design(design)
     claim(out, ["forms.csv", "summary.json", "report.html"], overwrite)
     with explained(loaded, forms=True):
         assembly = assemble(loaded)
-    assembly.forms.to_csv(out / "forms.csv", index=False)
+    write_table(assembly.forms, out / "forms.csv")
     write_json(assembly.summary, out / "summary.json")
     typer.echo(assembly)
     if report:

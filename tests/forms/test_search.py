@@ -1,0 +1,138 @@
+"""Each method by itself, and a search that is cut off or let down."""
+
+from itertools import count
+from time import perf_counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import shadowcat
+from shadowcat import AllOrNone, Count, Design, Enemy, Include, Mean, PerTestlet, Sum
+from shadowcat.forms import audit_forms, dealing, strategy, swaps
+from shadowcat.forms import search as searching
+from shadowcat.forms.problem import Problem
+from shadowcat.forms.search import Search
+from shadowcat.forms.union import relax_union
+from shadowcat.solvers import Outcome, Status
+from shadowcat.solvers.mip import MipHighs
+from tests.support import random_bank
+
+MAXIMIN = {"count": 4, "objective": "maximin", "at": [-1, 0, 1]}
+RULES = [
+    Count(each="AREA", min=2, max=5),
+    Sum(column="TIME", min=400, max=700),
+    Mean(column="LEVEL", min=1.6),
+    Enemy(ids=["I10", "I20", "I30"]),
+    AllOrNone(ids=["I41", "I42"]),
+    Include(ids="I3"),
+    Count(where="LEVEL == 1", max=2, weight=0.1),
+]
+HARD = Design(random_bank(200), RULES, length=12, forms=MAXIMIN, solver={"gap": 0})
+
+
+def begin(design):
+    search = Search(Problem(design), design.settings.solver, perf_counter() + 60)
+    return search, relax_union(search)
+
+
+def broken(design, forms):
+    named = {n: [design.bank.ids[item] for item in form] for n, form in enumerate(forms, 1)}
+    return audit_forms(design, named).query("not soft")["rule"].tolist()
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["discrete", "part", "whole"]),
+    st.sampled_from([{}, {"max_use": 2}, {"max_overlap": 3}]),
+)
+def test_a_walk_keeps_every_rule_and_its_own_books(seed, testlets, caps):
+    bank = random_bank(120, seed, {"discrete": None, "part": 6, "whole": 3}[testlets])
+    rules = [*RULES, PerTestlet(min=2, max=4)] if testlets == "part" else RULES
+    each = [{}, {}, {}, {"length": 9, "rules": [Count(where="TIME > 80", max=1)]}]
+    forms = MAXIMIN | caps | {"each": each}
+    design = Design(bank, rules, length=12, whole_testlets=testlets == "whole", forms=forms)
+    search, promise = begin(design)
+    start = dealing.deal(search, [promise.best(np.inf)], 60, rough=True)
+    walk = swaps.Walk(search.problem, start, promise.best(np.inf), search.rng)
+    for _ in range(60):
+        walk.step(search.bound)
+    end = search.problem.solution(walk.items_of(walk.held))
+    assert not np.array_equal(end.held, start.held)
+    assert broken(design, end.items) == []
+    assert walk.terms.min(axis=1) == pytest.approx(end.levels)
+    assert end.penalty <= start.penalty + 1e-6
+
+
+def test_greedy_forms_are_valid():
+    search, promise = begin(HARD)
+    assert broken(HARD, dealing.deal_greedily(search, promise, 60).items) == []
+
+
+def test_the_plain_model_takes_over_at_a_dead_end(monkeypatch):
+    monkeypatch.setattr(strategy, "deal", lambda *_, **__: None)
+    design = Design(random_bank(20), length=4, forms={"count": 2}, solver={"gap": 0.05})
+    assert shadowcat.assemble(design).summary["proved_optimal"]
+
+
+def test_a_bound_from_some_kinds_of_form_is_still_a_bound(monkeypatch):
+    design = Design(random_bank(30), length=4, forms={"each": [{"length": 3}, {}]})
+    full = begin(design)[0].bound
+    monkeypatch.setattr(searching, "ENTRIES_A_SECOND", 0)
+    search, promise = begin(design)
+    assert full < search.bound < np.inf
+    assert promise.beyond(full).all()
+
+
+def test_the_time_limit_leaves_valid_forms_and_a_bound(monkeypatch):
+    ticks, began = count(), perf_counter()
+    monkeypatch.setattr(searching, "perf_counter", lambda: began + 0.5 * next(ticks))
+    summary = shadowcat.assemble(HARD.replace(solver={"time_limit": 100})).summary
+    assert (summary["status"], summary["proved_optimal"]) == ("time limit", False)
+    assert summary["gap"] == pytest.approx(
+        (summary["bound"] - summary["objective"]) / summary["attained"]
+    )
+    assert summary["gap"] > 0
+
+
+def test_no_time_at_all_is_not_infeasibility():
+    with pytest.raises(shadowcat.SolverError, match="try a longer"):
+        shadowcat.assemble(HARD.replace(solver={"time_limit": 1e-9}))
+
+
+def test_ctrl_c_keeps_what_a_walk_had_reached(monkeypatch):
+    step, levels = swaps.Walk.step, []
+
+    def until_pressed(walk, aim):
+        levels.append(walk.terms.min())
+        if len(levels) == 30:
+            raise KeyboardInterrupt
+        step(walk, aim)
+
+    monkeypatch.setattr(swaps.Walk, "step", until_pressed)
+    summary = shadowcat.assemble(HARD.replace(solver={"time_limit": 100})).summary
+    assert summary["status"] == "interrupted"
+    assert summary["attained"] == pytest.approx(max(levels))
+    assert max(levels) > levels[0]
+
+
+def test_a_wrong_refusal_takes_a_second_opinion(monkeypatch):
+    monkeypatch.setattr(MipHighs, "search", lambda *_: Outcome(Status.INFEASIBLE))
+    design = Design(random_bank(20), length=4)
+    assert len(shadowcat.assemble(design).forms) == 4
+
+
+def test_the_named_solver_is_the_one_that_solves(monkeypatch):
+    names, make_solver = set(), searching.make_solver
+
+    def noting(program, options, warm):
+        names.add(options.name)
+        return make_solver(program, options, warm)
+
+    monkeypatch.setattr(searching, "make_solver", noting)
+    solver = {"name": "highs-cold", "gap": 0}
+    design = Design(random_bank(12), length=3, forms={"count": 2}, solver=solver)
+    assert shadowcat.assemble(design).summary["proved_optimal"]
+    assert names == {"highs-cold"}
