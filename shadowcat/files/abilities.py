@@ -58,7 +58,11 @@ def _ability_columns(sheet: Sheet, design: Design, who: int | None) -> list[int]
         columns = _columns(sheet, design, stem)
         if any(sheet.filled(column).any() for column in columns):
             return columns
-    rest = [column for column in range(sheet.width) if column != who and sheet.text(column).any()]
+    rest = [
+        column
+        for column in range(sheet.width)
+        if column not in (who, *sheet.row_names) and sheet.text(column).any()
+    ]
     unnamed = not any(key.startswith(("PRIOR", "START")) for key in sheet.columns)
     if len(rest) == design.bank.dimensions and unnamed:
         return rest

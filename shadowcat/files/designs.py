@@ -103,12 +103,12 @@ class DesignFile:
             ("field_test", "items"): _item_list,
         }
         for (section, key), read in readers.items():
-            name = _table(sections, section).get(key)
-            if isinstance(name, str) and (key != "items" or name.lower().endswith(TABLE_ENDINGS)):
+            file = _table(sections, section).get(key)
+            if isinstance(file, str) and (key != "items" or file.lower().endswith(TABLE_ENDINGS)):
                 if key != "items":
                     del sections[section][key]
                 with self.faults.gathering():
-                    sections[section][key] = read(self.locate(name))
+                    sections[section][key] = read(self.locate(file))
 
     def _bank(self, given: Any) -> Bank | None:
         try:

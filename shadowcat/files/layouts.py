@@ -61,17 +61,26 @@ def read_parameters(sheet: Sheet, options: Reading) -> Parameters:
     """Faults of single cells are left in `sheet.faults`."""
     who, stated = sheet.key_column(*ITEM_ID), sheet.find(*MODEL)
     if options.layout == "testdesign" and stated is None and not options.model:
-        who, stated = 0, min(1, sheet.width - 1)
+        who = int(bool(sheet.row_names) and sheet.width > 2 and not _names_models(sheet, 1))
+        stated = min(who + 1, sheet.width - 1)
     elif who is None and sheet.is_text(0) and stated != 0:
         who = 0
     ids = sheet.names(who)
-    groups = _groups(sheet, options, _stated_models(sheet, stated), [who, stated])
+    groups = _groups(sheet, options, _stated_models(sheet, stated), [who, stated, *sheet.row_names])
     grid = np.full((len(sheet), sheet.width + 1), np.nan)
     parameters = Parameters(sheet, ids, groups, grid, {c for c in (who, stated) if c is not None})
     for column in parameters.columns:
         grid[:, column] = sheet.numbers(column)
     check(sheet, groups, grid, {column: column for column in parameters.columns})
+    misplaced = any(fault.endswith("has no such parameter") for fault in sheet.faults)
+    if misplaced and (who, stated) == (0, 1) and "B" in sheet.columns and not options.layout:
+        hint = 'if the parameters stand by position, set bank.layout = "testdesign"'
+        sheet.faults.append(f"{sheet.name}: {hint}")
     return parameters
+
+
+def _names_models(sheet: Sheet, column: int) -> bool:
+    return all(text.upper() in MODELS for text in sheet.distinct(column)[1])
 
 
 def check(sheet: Sheet, groups: Groups, grid: Floats, places: Mapping[int, int]) -> None:

@@ -103,7 +103,7 @@ def _from_rows(name: str, rows: Iterable[Cells], is_header: IsHeader, separator:
     kept = start + np.flatnonzero(codes[start:].any(axis=1))
     header = [] if top is None else texts[codes[top]].tolist()
     surplus = codes.shape[1] if top is None else widths[top]
-    overfull = codes[kept, surplus:].any(axis=1)
+    overfull = np.asarray(codes[kept, surplus:].any(axis=1))
     if separator != "," and overfull.any() and (widths[kept] == surplus + 1).all():
         header, overfull = ["", *header[:-1]], overfull[:0]  # R leaves its row names unnamed
     sheet = Sheet(name, header, codes[kept], texts, kept + 1, separator)
@@ -145,7 +145,8 @@ def _from_frame(source: Any, name: str) -> Sheet:
     headed = not isinstance(frame.columns, pd.RangeIndex)
     header = [tidy(as_text(column)) for column in frame.columns]
     columns: list[Any] = [frame.iloc[:, column] for column in range(frame.shape[1])]
-    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+    numbered = frame.index.dtype.kind in "iu" and not any(frame.index.names)
+    if not numbered or (headed and not frame.index.equals(pd.RangeIndex(len(frame)))):
         levels = [(n, level) for n, level in enumerate(frame.index.names) if level not in header]
         columns[:0] = [frame.index.get_level_values(n) for n, _ in levels]
         header[:0] = [as_text(level) for _, level in levels]

@@ -17,8 +17,10 @@ from shadowcat.files.header import Cells
 from shadowcat.files.reading import Source, read_sheet
 from shadowcat.files.sheet import Sheet, unknown
 
-EXAMINEE = ("EXAMINEE", "EXAMINEE_ID", "EXAMINEE.ID", "PERSON", "PERSON_ID", "PERSON.ID")
-EXAMINEE += ("STUDENT", "STUDENT_ID", "STUDENT.ID", "RESPONDENT", "SUBJECT", "ID", "NAME")
+PEOPLE = [
+    f"{noun}{end}" for noun in ("EXAMINEE", "PERSON", "STUDENT") for end in ("", "_ID", ".ID")
+]
+EXAMINEE = (*PEOPLE, "RESPONDENT", "ID", "SUBJECT", "NAME")
 ITEM = ("ITEM", "ITEM_ID", "ITEM.ID", "ITEMID")
 RESPONSE = ("RESPONSE", "SCORE", "RESP")
 GAP = -1
@@ -117,7 +119,7 @@ def _by_name(sheet: Sheet, bank: Bank, items: dict[int, int]) -> tuple[int | Non
             sheet.faults.append(f"{sheet.name}: {uses} columns are named {bank.ids[row]}")
     if len(items) < len(bank):
         for column in others:
-            if column != who and _holds_scores(sheet, bank, column):
+            if column not in (who, *sheet.row_names) and _holds_scores(sheet, bank, column):
                 name = sheet.header[column]
                 cause = unknown(name, bank.ids, "the bank has no item")
                 sheet.faults.append(f"{sheet.name}, column {name or column + 1}: {cause}")

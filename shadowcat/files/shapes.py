@@ -29,7 +29,7 @@ MODELS = {name: name for name in KINDS} | {
 }
 WITHOUT_SLOPE = ("1PL", "PC", "RSM")
 
-Fault = tuple[Mask, int, str]  # rows, column and cause
+Fault = tuple[Mask | np.bool_, int, str]  # rows, column and cause
 
 
 @dataclass(frozen=True, eq=False)

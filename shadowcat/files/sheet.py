@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from shadowcat.arrays import Floats, Indices, Mask
 from shadowcat.bank import column_key
@@ -89,6 +89,11 @@ class Sheet:
             return 0
         unnamed = (c for c, name in enumerate(self.header) if ROW_NAMES.fullmatch(name))
         return next((c for c in unnamed if self.is_key(c) and (c == 0 or self.is_text(c))), None)
+
+    @property
+    def row_names(self) -> list[int]:
+        """The first column, if R or pandas put its row names or numbers there."""
+        return [0] if self.header and ROW_NAMES.fullmatch(self.header[0]) else []
 
     def is_key(self, column: int) -> bool:
         """Whether every row has a text of its own here."""
@@ -174,9 +179,7 @@ class Sheet:
             lambda row: f"{what(row)} is in row {self.lines[np.argmax(keys == keys[row])]} too",
         )
 
-    def flag(
-        self, rows: Mask | Indices | list[int], column: int, cause: str | Callable[[int], str]
-    ) -> None:
+    def flag(self, rows: ArrayLike, column: int, cause: str | Callable[[int], str]) -> None:
         """Note a fault in some rows of a column."""
         found = np.asarray(rows)
         found = np.flatnonzero(found) if found.dtype == bool else found

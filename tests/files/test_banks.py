@@ -55,6 +55,8 @@ LAYOUTS = [
     ("ID,a,d\nx,1.5,-0.3", {}, logistic(1.5 * THETA - 0.3)),
     (",a,b,c,d,Group\nx,1.5,0.2,0.1,0.9,Audio", {}, FOUR_PL),
     ("1.5,0.2,0.1,0.9,Audio", CATR, FOUR_PL),
+    (",ID,p,q,r,s\n1,x,1.5,0.2,0.1,0.9", CATR, FOUR_PL),
+    (",Code,Type,P,Q,R\n1,x,3PL,1.5,0.2,0.1", {"layout": "testdesign"}, THREE_PL),
     ("V1,V2,V3\n1.5,-1,0.5", CATR | {"model": "GRM"}, GRADED),
     ("a,b1,b2,content\n1.5,1,-0.5,3", CATR | {"model": "GPCM"}, GPC),
     ("alphaj,betaj1,betaj2,betaj3\n1.5,-1,0.5,NA", {}, GRADED),
@@ -132,6 +134,7 @@ def test_three_layouts_give_the_same_information_and_form(tmp_path):
         ("1,0,0.1,1", 'bank.layout = "catr"'),
         (",a1,d,logit(g)\nx,1,0,-2", "as probabilities"),
         ("ID,a,b\nx,,0\ny,,1", "row 2, column a: the slope is missing"),
+        ("ID,MODEL,A,B,C\nx,GR,1,0,1", 'set bank.layout = "testdesign"'),
         ("ID,a1,a3,d\nx,1,1,0", "no column A2"),
         ("ID,a,b,B\nx,1,0,1", "two columns are named B"),
         (

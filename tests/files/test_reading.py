@@ -33,7 +33,7 @@ SAVED = {
     "titles": "Bank of 2024, final\nModel,2PL\n\n" + CLEAN,
     "a line for Excel": "sep=;\n" + EUROPEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
-    "write.csv": '"","ID","a","b","Area"\n"1","007",1.25,-0.5,"Géométrie"\n"2","010",0.8,1.125,Algèbre',
+    "write.csv": '"",ID,a,b,Area\n"1","007",1.25,-0.5,"Géométrie"\n"2",010,0.8,1.125,Algèbre',
     "write.table": '"a" "b" "Area"\n"007" 1.25 -0.5 "Géométrie"\n"010" 0.8 1.125 "Algèbre"\n',
 }
 
@@ -69,6 +69,10 @@ def test_a_data_frame_is_left_as_it_was(save):
     assert_is_clean(load_bank(frame))
     assert_is_clean(load_bank(frame.set_index("ID")))
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_an_index_of_numbers_names_the_items():
+    assert load_bank(pd.DataFrame({"b": [0, 1]}, [101, 205])).ids == ["101", "205"]
 
 
 @pytest.mark.parametrize(
