@@ -20,21 +20,26 @@ PATIENCE = 10  # seconds to wait for a connection or for SQLite's lock
 
 @dataclass(frozen=True)
 class Dialect:
-    timeout: str  # the driver's name for it
+    arguments: dict[str, Any]  # for the driver
     on_connect: tuple[str, ...]
     lock: str  # keeps out everyone else who asks for it, until the transaction ends
     writers: int  # how many threads of a worker can usefully write at once
 
 
 SQLITE = Dialect(
-    "timeout", ("PRAGMA synchronous = FULL", "PRAGMA fullfsync = ON"), "BEGIN IMMEDIATE", 1
+    {"timeout": PATIENCE},
+    ("PRAGMA synchronous = FULL", "PRAGMA fullfsync = ON"),
+    "BEGIN IMMEDIATE",
+    1,
 )
 POSTGRESQL = Dialect(
-    "connect_timeout",
+    {"connect_timeout": PATIENCE, "client_encoding": "utf8"},
     (
         "SELECT set_config('synchronous_commit', 'on', false) "
         "WHERE current_setting('synchronous_commit') = 'off'",
         "SET default_transaction_isolation = 'read committed'",
+        # A machine that vanishes must not keep its locks.
+        "SET idle_in_transaction_session_timeout = '30s'",
     ),
     "SELECT pg_advisory_xact_lock(hashtext('shadowcat'))",
     4,
@@ -48,9 +53,7 @@ class Database:
         self.dialect = SQLITE if url.get_backend_name() == "sqlite" else POSTGRESQL
         if self.dialect is SQLITE:
             _find_file(Path(self.name), create)
-        self._engine = create_engine(
-            url, connect_args={self.dialect.timeout: PATIENCE}, hide_parameters=True
-        )
+        self._engine = create_engine(url, connect_args=self.dialect.arguments, hide_parameters=True)
         event.listen(self._engine, "connect", self._prepare)
         try:
             self._open(create)

@@ -6,17 +6,14 @@ from threading import Lock
 import numpy as np
 
 from shadowcat.design import Design
-from shadowcat.errors import InfeasibleError, InputError
-from shadowcat.posterior import Population
-from shadowcat.posterior.population import per_dimension
-from shadowcat.service import names
+from shadowcat.errors import InfeasibleError
+from shadowcat.service import entry, names
 from shadowcat.service.messages import Answer, Outcome, Progress, Start
 from shadowcat.service.refusals import ConflictError, NotFoundError
 from shadowcat.service.store import Record, Store
-from shadowcat.session import Admission, Session, State
+from shadowcat.session import Session, State
 
 MOST_LIVE, LIVE_CELLS = 1000, 2_000_000  # sessions kept in memory, and those times the bank's size
-REACH = 10  # how far an examinee's own prior may be from the design's, in the latter's SDs
 
 
 class Delivery:
@@ -30,7 +27,7 @@ class Delivery:
 
     def start(self, request: Start) -> Progress:
         """Begin a test, or find the one that the same request began."""
-        _check_reach(request, self.design.engine.scorer.prior)
+        request = entry.settled(request, self.design.engine.scorer.prior)
         while True:
             earlier = {record.attempt: record for record in self.store.attempts(request.examinee)}
             last = max(earlier, default=0)
@@ -88,12 +85,12 @@ class Delivery:
 
     def _begin(self, request: Start, attempt: int) -> Session:
         seed, number, usage = self.store.admit(self.design)
-        entry = {key: getattr(request, key) for key in ("prior", "theta", "seen", "excluded")}
+        brought = {key: getattr(request, key) for key in ("prior", "theta", "seen", "excluded")}
         name, withdrawn = names.label(request.examinee, attempt), self.store.withdrawn()
         with self._engine:
             try:
                 session = self.design.start(
-                    seed, examinee=name, number=number, usage=usage, **entry
+                    seed, examinee=name, number=number, usage=usage, **brought
                 )
             except InfeasibleError:
                 raise ConflictError("no valid test is left without the excluded items") from None
@@ -105,7 +102,7 @@ class Delivery:
         another = f"to begin another test, ask for attempt {record.attempt + 1}"
         if record.design != self.design.fingerprint:
             raise ConflictError(f"{which} began under another design: {another}")
-        if not _same_entry(record.state.admission, request):
+        if not entry.is_same(record.state.admission, request):
             raise ConflictError(f"{which} began with another prior or other items: {another}")
         return _progress(record, record.state)
 
@@ -191,26 +188,4 @@ def _outcome(record: Record, session: Session) -> Outcome:
     whose = {key: getattr(record, key) for key in ("id", "examinee", "attempt", "design")}
     result = session.result()
     columns = {name: np.asarray(value).item() for name, value in result.columns.items()}
-    return Outcome(**vars(result) | whose | {"columns": columns})
-
-
-def _same_entry(admission: Admission, request: Start) -> bool:
-    start = None if request.theta is None else tuple(np.atleast_1d(request.theta).tolist())
-    began = admission.prior, admission.start, set(admission.seen), set(admission.excluded)
-    return began == (request.prior, start, set(request.seen), set(request.excluded))
-
-
-def _check_reach(request: Start, prior: Population) -> None:
-    """A prior or start on another scale is a mistake, and would give a meaningless test."""
-    dimensions, points = len(prior.mean), {}
-    if request.theta is not None:
-        points["theta"] = per_dimension(tuple(np.atleast_1d(request.theta)), dimensions, "theta")
-    if request.prior:
-        with np.errstate(all="ignore"):
-            own = Population.of(request.prior, dimensions, "prior")
-        points["prior.mean"] = own.mean
-        if not ((prior.sd / REACH**2 <= own.sd) & (own.sd <= prior.sd * REACH)).all():
-            raise InputError(f"prior: its SD must be 1/{REACH**2} to {REACH} times the design's")
-    for key, point in points.items():
-        if (abs(point - prior.mean) > REACH * prior.sd).any():
-            raise InputError(f"{key}: it is over {REACH} SDs from the mean of the design's prior")
+    return Outcome.model_validate(vars(result) | whose | {"columns": columns})

@@ -87,7 +87,7 @@ def _choice(
         ineligible = table[control.segment(theta), : len(design.bank)]
         barred = f"{np.count_nonzero(ineligible)} of {len(ineligible)} items were ineligible"
         needed = ineligible[design.bank.index[turn.item]]
-        yield _line("exposure", barred + (", this one too, but it was needed" if needed else ""))
+        yield _line("exposure", barred + (", this one among them" if needed else ""))
 
 
 def _reasons(design: Design, turn: Turn, previous: int | None) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.files.tables import write_table
+from shadowcat.posterior import Population
 from shadowcat.service.names import label
 from shadowcat.service.store import Record, Store
 
@@ -31,7 +32,7 @@ def export(store: Store, folder: Path, unfinished: bool = False) -> Counter[str]
             records = [record for record in page if record.design in suffixes]
             steps = [row for record in records for row in _steps(record, suffixes[record.design])]
             write_table(pd.DataFrame(steps, columns=columns), draft / STEPS, append=True)
-            examinees += map(_examinee, records)
+            examinees += [_examinee(record, suffixes[record.design]) for record in records]
         found = dict.fromkeys(key for row in examinees for key in row if key not in ABOUT)
         table = pd.DataFrame(examinees, columns=[*(found or ["examinee"]), *ABOUT], dtype=object)
         write_table(table, draft / EXAMINEES)
@@ -59,11 +60,12 @@ def _steps(record: Record, suffixes: list[str]) -> Iterator[dict[str, Any]]:
             }
 
 
-def _examinee(record: Record) -> dict[str, Any]:
+def _examinee(record: Record, suffixes: list[str]) -> dict[str, Any]:
     result = json.loads(record.result or "{}")
     return {
         "examinee": label(record.examinee, record.attempt),
         **result.get("columns", {}),
+        **_own_prior(record, suffixes),
         "reason": result.get("reason"),
         "name": record.examinee,
         "attempt": record.attempt,
@@ -72,3 +74,12 @@ def _examinee(record: Record) -> dict[str, Any]:
         "started": record.started,
         "finished": record.finished,
     }
+
+
+def _own_prior(record: Record, suffixes: list[str]) -> dict[str, float]:
+    """In the columns that `score --priors` reads."""
+    if (normal := record.state.admission.prior) is None:
+        return {}
+    prior = Population.of(normal, len(suffixes), "prior")
+    names = [name + suffix for name in ("prior_mean", "prior_sd") for suffix in suffixes]
+    return dict(zip(names, [*prior.mean.tolist(), *prior.sd.tolist()], strict=True))

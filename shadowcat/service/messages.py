@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from shadowcat.settings import Normal, Section
+from shadowcat.settings.base import OneOrMore
 
 Text = Annotated[
     str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
 ]
-Abilities = float | list[float]
 
 
 def _whole(value: Any) -> Any:
@@ -30,8 +30,8 @@ class Start(Request):
             None, description="By default the examinee's test under way, or else the next attempt."
         )
     )
-    prior: Normal | None = Field(None, description="In place of the design's prior.")
-    theta: Abilities | None = Field(None, description="The first estimate.")
+    prior: Normal | None = Field(None, description="What it leaves out is as in the design's.")
+    theta: OneOrMore[float] | None = Field(None, description="The first estimate.")
     seen: tuple[Text, ...] = Field((), description="Given only if no valid test does without.")
     excluded: tuple[Text, ...] = Field((), description="Never given.")
 

@@ -32,7 +32,7 @@ def postgres():
     if not (address := os.environ.get("SHADOWCAT_TEST_POSTGRES")):
         pytest.skip("SHADOWCAT_TEST_POSTGRES holds no URL")
     url, name = make_url(address).set(drivername="postgresql+psycopg"), f"t{secrets.token_hex(8)}"
-    engine = create_engine(url, isolation_level="AUTOCOMMIT")
+    engine = create_engine(url, client_encoding="utf8", isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         connection.exec_driver_sql(f"CREATE SCHEMA {name}")
         own = url.update_query_dict({"options": f"-csearch_path={name}", "application_name": name})

@@ -37,20 +37,34 @@ def test_an_export_tells_tests_apart_and_passes_the_audit(
 
 def test_an_export_is_rescored_after_a_change_of_key(serve, run, design, design_file, tmp_path):
     client = serve(design)
-    for name in "ABCD":
+    priors = {"A": (0, 1), "B": (0, 1), "=C": (0, 1), "D": (1, 0.25)}
+    for name in "A", "B", "=C":
         client.finish(client.start(name))
+    client.finish(client.start("D", prior={"mean": 1, "covariance": 0.25}))
     run("export", design_file, "--out", tmp_path)
+    assert "\n=" not in (tmp_path / "steps.csv").read_text()
     steps = pd.read_csv(tmp_path / "steps.csv")
     miskeyed = steps["item"] == steps["item"][0]
     steps.loc[miskeyed, "response"] ^= 1
     steps.to_csv(tmp_path / "rekeyed.csv", index=False)
-    run("score", design_file, tmp_path / "rekeyed.csv", "--out", tmp_path / "new")
+    run(
+        "score",
+        design_file,
+        tmp_path / "rekeyed.csv",
+        "--priors",
+        tmp_path / "examinees.csv",
+        "--out",
+        tmp_path / "new",
+    )
     items, grid = pd.read_csv(tmp_path / "items.csv", index_col="ID"), np.linspace(-8, 8, 801)
     rescored = pd.read_csv(tmp_path / "new" / "examinees.csv", index_col="examinee")["theta"]
     for name, test in steps.groupby("examinee"):
         a, b = items.loc[test["item"], ["PAR1", "PAR2"]].to_numpy(float).T
+        mean, variance = priors[name.removeprefix("'")]
         right = 1 / (1 + np.exp(-a * (grid[:, None] - b)))
-        weights = np.where(test["response"], right, 1 - right).prod(axis=1) * np.exp(-(grid**2) / 2)
+        weights = np.where(test["response"], right, 1 - right).prod(axis=1) * np.exp(
+            -((grid - mean) ** 2) / (2 * variance)
+        )
         assert rescored[name] == pytest.approx(np.average(grid, weights=weights), abs=1e-3)
 
 
@@ -97,7 +111,7 @@ def test_explain_shows_each_estimate_and_shadow_test(serve, run, design, design_
         (None, {"strata": {"count": 4}}, "by the order of the strata"),
         (None, {"selection": {"best_of": 12}}, "drawn from the best 12"),
         (None, {"field_test": {"items": ["F"], "positions": [2]}}, "a field-test item was due"),
-        (None, {"exposure": {"max_rate": 0.05}}, "this one too, but it was needed"),
+        (None, {"exposure": {"max_rate": 0.05}}, "this one among them"),
     ],
 )
 def test_explain_says_why_a_better_item_waited(serve, tmp_path, testlet_size, sections, reason):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from sqlalchemy import create_engine
 
 from shadowcat import InputError, load_design
 from shadowcat.service.database import Database
@@ -16,10 +15,8 @@ STORED = Path(__file__).parent / "stored"
 
 
 def execute(address, statement):
-    engine = create_engine(address)
-    with engine.begin() as connection:
+    with closing(Database(address)) as opened, opened.transaction() as connection:
         connection.exec_driver_sql(statement)
-    engine.dispose()
 
 
 def test_a_database_of_version_1_opens_whole(serve, run, tmp_path):

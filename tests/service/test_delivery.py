@@ -108,6 +108,13 @@ def test_an_examinee_brings_a_prior_and_items_to_avoid(serve, design):
     assert (tuple(result["items"]), result["theta"]) == (alone.items, pytest.approx(alone.theta))
 
 
+def test_what_a_prior_leaves_out_is_as_in_the_design(serve, design):
+    client = serve(design.replace(prior={"mean": 1, "covariance": 4}))
+    for name, prior, expected in [("A", {"mean": 2}, (2, 2)), ("B", {"covariance": 1}, (1, 1))]:
+        result = client.result(client.start(name, prior=prior))
+        assert (result["theta"], result["se"]) == pytest.approx(expected, abs=1e-3)
+
+
 def test_an_impossible_entry_leaves_no_test(serve, design):
     client = serve(design)
     for status, entry in [

@@ -1,0 +1,43 @@
+"""What an examinee brings to a test, set against the design's prior."""
+
+import numpy as np
+
+from shadowcat.errors import InputError
+from shadowcat.posterior import Population
+from shadowcat.posterior.population import per_dimension
+from shadowcat.service.messages import Start
+from shadowcat.session import Admission
+from shadowcat.settings import Normal, validated
+
+REACH = 10  # in SDs of the design's prior
+
+
+def settled(request: Start, prior: Population) -> Start:
+    """A prior or start on another scale is a mistake, and would give a meaningless test."""
+    dimensions, points = len(prior.mean), {}
+    if request.theta:
+        points["theta"] = per_dimension(request.theta, dimensions, "theta")
+    if request.prior:
+        normal = _completed(request.prior, prior)
+        request = request.model_copy(update={"prior": normal})
+        with np.errstate(all="ignore"):
+            own = Population.of(normal, dimensions, "prior")
+        points["prior.mean"] = own.mean
+        if not ((prior.sd / REACH**2 <= own.sd) & (own.sd <= prior.sd * REACH)).all():
+            raise InputError(f"prior: its SD must be 1/{REACH**2} to {REACH} times the design's")
+    for key, point in points.items():
+        if (abs(point - prior.mean) > REACH * prior.sd).any():
+            raise InputError(f"{key}: it is over {REACH} SDs from the mean of the design's prior")
+    return request
+
+
+def is_same(admission: Admission, request: Start) -> bool:
+    began = admission.prior, admission.start, set(admission.seen), set(admission.excluded)
+    return began == (request.prior, request.theta, set(request.seen), set(request.excluded))
+
+
+def _completed(own: Normal, prior: Population) -> Normal:
+    """What the examinee's prior leaves out is as in the design's."""
+    spread = prior.covariance if own.correlation is None else prior.sd**2
+    given = {key: getattr(own, key) for key in own.model_fields_set}
+    return validated(Normal, {"mean": prior.mean, "covariance": spread} | given)
