@@ -1,13 +1,16 @@
 """Where blocks run: in this process, in others on this machine, or on a Dask cluster."""
 
+import os
 import pickle
+import shutil
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -80,7 +83,7 @@ def _on_this_machine(study: Study, jobs: int) -> Iterator[Workers]:
     with TemporaryDirectory(prefix="shadowcat-") as folder:
         (parcel := Path(folder, "study")).write_bytes(_packed(study))
         try:
-            yield Workers(partial(pool.submit, _work, uuid4().hex, parcel), lambda: jobs)
+            yield Workers(partial(pool.submit, _work_from_file, os.getpid(), parcel), lambda: jobs)
         except BaseException as error:
             pool.shutdown(kill_workers=True)
             if isinstance(error, loky.BrokenProcessPool):
@@ -129,10 +132,28 @@ def _packed(study: Study) -> bytes:
     return bytes(cloudpickle.dumps(study))
 
 
-def _work(
-    label: str, parcel: bytes | Path, simulees: Sequence[Simulee], usage: Usage | None
-) -> Block:
+def _work(label: str, parcel: bytes, simulees: Sequence[Simulee], usage: Usage | None) -> Block:
     if getattr(_unpacked, "label", None) != label:
-        study = pickle.loads(parcel.read_bytes() if isinstance(parcel, Path) else parcel)
-        _unpacked.study, _unpacked.label = study, label
+        _unpacked.study, _unpacked.label = pickle.loads(parcel), label
     return run_block(_unpacked.study, simulees, usage)
+
+
+def _work_from_file(
+    parent: int, parcel: Path, simulees: Sequence[Simulee], usage: Usage | None
+) -> Block:
+    return _work(str(parcel), _collect(parent, parcel), simulees, usage)
+
+
+@lru_cache(maxsize=1)
+def _collect(parent: int, parcel: Path) -> bytes:
+    threading.Thread(target=_die_with, args=(parent, parcel), daemon=True).start()
+    return parcel.read_bytes()
+
+
+def _die_with(parent: int, parcel: Path) -> None:
+    """If the run is killed, its workers would otherwise wait for ever to hand in their blocks."""
+    while os.getppid() == parent and parcel.exists():
+        time.sleep(1)
+    if os.getppid() != parent:
+        shutil.rmtree(parcel.parent, ignore_errors=True)
+        os._exit(1)

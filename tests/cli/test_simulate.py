@@ -78,16 +78,17 @@ def test_bad_input_is_refused(arguments, words):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals to a process group")
-@pytest.mark.parametrize(("ending", "jobs"), [("SIGINT", "2"), ("SIGKILL", "1")])
-def test_a_run_that_is_cut_off_resumes(folder, ending, jobs):
-    arguments = ["capped.toml", "-n", "500", "--no-report"]
-    command = [sys.executable, "-m", "shadowcat", "simulate", *arguments, "--jobs", jobs]
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_a_run_that_is_cut_off_resumes(folder, ending):
+    arguments = ["capped.toml", "-n", "800", "--no-report"]
+    command = [sys.executable, "-m", "shadowcat", "simulate", *arguments, "--jobs", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
         steps = folder / "results/steps.csv"
-        while process.poll() is None and not (steps.exists() and steps.stat().st_size > 10_000):
+        while process.poll() is None and not (steps.exists() and steps.stat().st_size > 45_000):
             time.sleep(0.005)
-        os.killpg(process.pid, getattr(signal, ending))
-        said = process.communicate()[1].decode()
+        # Ctrl-C reaches the workers too. After a crash they must leave, or the pipe stays open.
+        (os.killpg if ending == "SIGINT" else os.kill)(process.pid, getattr(signal, ending))
+        said = process.communicate(timeout=120)[1].decode()
     if ending == "SIGINT":
         assert (process.returncode, said.count("\n")) == (130, 1)
         assert "--resume" in said
