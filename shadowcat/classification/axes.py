@@ -1,5 +1,6 @@
 """The scales on which examinees are classified: each is a weighted sum of the abilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
 
@@ -10,7 +11,6 @@ from shadowcat.arrays import Floats, Mask
 from shadowcat.bank import Bank
 from shadowcat.errors import InputError
 from shadowcat.posterior import Posterior
-from shadowcat.posterior.joint import JointPosterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,41 +65,46 @@ class ReferenceAxis(StraightAxis):
         return np.where(self.spanned, np.outer(values, self.weights), posterior.theta)
 
     def se(self, posterior: Posterior) -> float:
-        assert isinstance(posterior, JointPosterior)
         projected = self.points(posterior, np.array([self.value(posterior)]))[0]
         return sqrt(self.weights @ posterior.covariance_at(projected) @ self.weights)
 
 
-def axes_for(bank: Bank, options: settings.Classification) -> list[Axis]:
+def axes_for(
+    bank: Bank, options: settings.Classification, composite: Sequence[float] | None
+) -> list[Axis]:
     """The dimensions first, if they are asked for, and then the overall axis."""
     chosen = [d - 1 for d in options.dimensions or range(1, bank.dimensions + 1)]
-    if max(chosen) >= bank.dimensions or len(set(chosen)) < len(chosen):
-        raise InputError(
-            f"classification.dimensions: name each of 1 to {bank.dimensions} at most once"
-        )
     within = bool((np.count_nonzero(bank.model.slopes, axis=1) > 1).any())
     on = options.on or ("reference" if within else "composite",)
-    if options.weights and (len(options.weights) != len(chosen) or not any(options.weights)):
-        raise InputError(f"classification.weights: give {len(chosen)}, and not all zero")
-    if options.weights and (set(on) == {"dimensions"} or bank.dimensions == 1):
-        raise InputError("classification.weights: there is no composite of dimensions to weigh")
+    _refuse_contradictions(options, bank.dimensions, chosen, set(on))
     if bank.dimensions == 1:
         return [StraightAxis("", np.ones(1))]
-    if "reference" in on and "composite" in on:
-        raise InputError("classification.on: choose one of 'reference' and 'composite'")
     unit = np.eye(bank.dimensions)
     axes: list[Axis] = []
     if "dimensions" in on:
         axes += [(Axis if within else StraightAxis)(f"_{d + 1}", unit[d]) for d in chosen]
     if "composite" in on:
-        axes.append(
-            Axis("", np.full(len(chosen), options.weights or 1 / len(chosen)) @ unit[chosen])
-        )
+        reported = composite if not options.dimensions and any(composite or ()) else None
+        weights = options.weights or reported or [1 / len(chosen)] * len(chosen)
+        axes.append(Axis("", np.array(weights) @ unit[chosen]))
     if "reference" in on:
         direction = np.array(options.weights or _reference(bank.model.slopes[:, chosen]))
-        weights = direction / np.linalg.norm(direction) @ unit[chosen]
-        axes.append(ReferenceAxis("", weights, np.isin(range(bank.dimensions), chosen)))
+        direction = direction / np.linalg.norm(direction) @ unit[chosen]
+        axes.append(ReferenceAxis("", direction, unit[chosen].any(axis=0)))
     return axes
+
+
+def _refuse_contradictions(
+    options: settings.Classification, dimensions: int, chosen: list[int], on: set[str]
+) -> None:
+    if max(chosen) >= dimensions or len(set(chosen)) < len(chosen):
+        raise InputError(f"classification.dimensions: name each of 1 to {dimensions} at most once")
+    if options.weights and (on == {"dimensions"} or dimensions == 1):
+        raise InputError("classification.weights: there is no composite of dimensions to weigh")
+    if options.weights and (len(options.weights) != len(chosen) or not any(options.weights)):
+        raise InputError(f"classification.weights: give {len(chosen)}, and not all zero")
+    if {"reference", "composite"} <= on:
+        raise InputError("classification.on: choose one of 'reference' and 'composite'")
 
 
 def _reference(slopes: Floats) -> Floats:

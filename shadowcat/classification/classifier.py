@@ -1,5 +1,6 @@
 """A level on each axis, and whether the evidence has settled it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,12 @@ class Decision(NamedTuple):
 
 
 class Classifier:
-    def __init__(self, bank: Bank, options: settings.Classification) -> None:
+    def __init__(
+        self, bank: Bank, options: settings.Classification, composite: Sequence[float] | None = None
+    ) -> None:
+        """`composite` holds the weights of the reported composite, if there is one."""
         self.method = settings.look_up(METHODS, options.method, "classification.method")
-        axes = axes_for(bank, options)
+        axes = axes_for(bank, options, composite)
         listed = [np.array(cuts, dtype=float) for cuts in options.cuts]
         by_axis = listed if listed[0].ndim else [np.array(listed)] * len(axes)
         if len(by_axis) != len(axes):

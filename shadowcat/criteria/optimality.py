@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from shadowcat.arrays import Floats
+from shadowcat.blueprint import Blueprint
+from shadowcat.blueprint.rules import PerTestlet
 from shadowcat.criteria.base import Context, Criterion, Examinee
 from shadowcat.errors import InputError
 from shadowcat.irt.families import TINY
@@ -57,7 +59,8 @@ class Optimality:
         self.whole = context.blueprint.whole_testlets
         self.inside = np.flatnonzero(bank.testlets.of_item >= 0)
         self.testlet_of = bank.testlets.of_item[self.inside]
-        entries = (np.ones(len(self.inside)), (self.testlet_of, self.inside))
+        given = _parts_given(context.blueprint)[self.testlet_of]
+        entries = (given, (self.testlet_of, self.inside))
         self.membership: Any = sparse.csr_array(entries, shape=(len(bank.testlets), len(bank)))
         loadings = np.column_stack([bank.model.slopes, bank.model.total_slopes])
         self.products = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(bank), -1)
@@ -86,7 +89,7 @@ class Optimality:
                 alone[self.inside] * (whole / (self.membership @ alone + TINY))[self.testlet_of]
             )
         if self.rule == "mean":
-            information = information / self.bank.testlets.sizes[:, None, None]
+            information = information / self.membership.sum(axis=1)[:, None, None]
         # The published rules rank testlets whatever their size, so each item carries that rank.
         return self.measure.of_matrices(covariance, information)[self.testlet_of]
 
@@ -106,6 +109,17 @@ class Optimality:
         slopes = model.slopes - left * np.outer(loads, answered @ model.slopes)
         weights = weights / (1 + left * weights * loads**2)
         gains[members] = self.measure.of_items(posterior.covariance, slopes, weights)
+
+
+def _parts_given(blueprint: Blueprint) -> Floats:
+    """The largest part of each testlet that a test can hold."""
+    sizes = blueprint.bank.testlets.sizes
+    most = np.minimum(sizes, blueprint.max_length).astype(float)
+    for rule in blueprint.rules:
+        if isinstance(rule, PerTestlet) and not (rule.where or rule.ids or rule.each):
+            covered = rule.covered(blueprint.bank)
+            most[covered] = np.minimum(most[covered], max(rule.upper, 1))
+    return np.asarray(most / sizes)
 
 
 def d_optimal(context: Context) -> Criterion:

@@ -1,0 +1,127 @@
+"""The posteriors of a few examinees at once. A visit is one examinee's answers in one testlet."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, roots_genlaguerre
+
+from shadowcat.arrays import Floats
+from shadowcat.bank import Bank
+from shadowcat.posterior import Population
+from shadowcat.posterior.answers import answers_to
+from shadowcat.posterior.marginal import greatest_information, integrate, normal_nodes
+
+MAX_STEPS = 20
+WIDENING = 1.05  # the normal approximation at a mode has tails that are too short
+CLOSE_ENOUGH = 0.2  # posterior SDs: the weights on the shells make up the rest
+
+
+class Moments(NamedTuple):
+    means: Floats  # (examinees, dimensions)
+    covariances: Floats
+    excesses: Floats  # for each visit, the standardised effect's mean square less its prior's
+    log_likelihood: float  # up to a constant
+
+
+class Batch:
+    """Effects are integrated by quadrature, and abilities on shells around the mode."""
+
+    def __init__(self, bank: Bank, scores: NDArray[np.int16], rng: np.random.Generator) -> None:
+        by_testlet = np.argsort(bank.testlets.of_item, kind="stable")
+        self._examinee, columns = np.nonzero(scores[:, by_testlet] >= 0)
+        items = by_testlet[columns]
+        keys = self._examinee * (len(bank) + 1) + bank.testlets.of_item[items]
+        _, self._firsts, self._visit = np.unique(keys, return_index=True, return_inverse=True)
+        self.testlets = bank.testlets.of_item[items[self._firsts]]  # of each visit, or -1
+        self.examinees = self._examinee[self._firsts]
+        self._first_visits = np.searchsorted(self.examinees, np.arange(len(scores)))
+        self._answers = answers_to(bank.model, items, scores[self._examinee, items])
+        self._slopes, self._loads = bank.model.slopes[items], bank.model.total_slopes[items]
+        self._greatest = np.bincount(self._visit, greatest_information(bank.model)[items])
+        # Each examinee's shells are turned another way, so that their errors average out.
+        turns = rng.standard_normal((len(scores), bank.dimensions, bank.dimensions))
+        self._turns = np.linalg.qr(turns)[0]
+        self._modes: Floats | None = None
+
+    def moments(self, population: Population, variances: Floats) -> Moments:
+        visits = np.append(variances, 0.0)[self.testlets]
+        self._nodes, self._weights = np.zeros(1), np.ones(1)
+        if visits.any():
+            self._nodes, self._weights = normal_nodes((visits * self._greatest).max())
+        self._shifts = np.outer(self._nodes, np.sqrt(visits)[self._visit] * self._loads)
+        modes, covariances = self._climb(population, visits)
+        standard, log_volumes = _shells(modes.shape[1])
+        roots = np.linalg.cholesky(covariances) @ self._turns
+        points = modes + (roots @ standard.T).transpose(2, 0, 1)
+        logs, squares = np.array([self._at(point) for point in points]).swapaxes(0, 1)
+        centred = points - population.mean
+        priors = -(centred @ population.precision * centred).sum(axis=2) / 2
+        log_weights = self._by_examinee(logs.T).T + priors + log_volumes[:, None]
+        masses = logsumexp(log_weights, axis=0)
+        weights = np.exp(log_weights - masses)
+        means = np.einsum("ke,kep->ep", weights, points)
+        spread = np.einsum("ke,kep,keq->epq", weights, points - means, points - means)
+        squares = (weights[:, self.examinees] * squares).sum(axis=0)
+        fit = float((masses + np.linalg.slogdet(covariances @ population.precision)[1] / 2).sum())
+        return Moments(means, spread, squares - self._weights @ self._nodes**2, fit)
+
+    def _at(self, abilities: Floats) -> tuple[Floats, Floats]:
+        """Each visit's log likelihood, and the mean square of its standardised effect."""
+        logs, weights = self._integrate(self._predictors(abilities))
+        return logs, self._nodes**2 @ weights
+
+    def _climb(self, population: Population, variances: Floats) -> tuple[Floats, Floats]:
+        """Fisher scoring on the abilities alone, from where it last ended."""
+        modes = self._modes
+        if modes is None:
+            modes = np.tile(population.mean, (len(self._turns), 1))
+        for number in range(MAX_STEPS):
+            gradients, information = self._derivatives(modes, variances)
+            gradients -= (modes - population.mean) @ population.precision
+            covariances = np.linalg.inv(information + population.precision).astype(float)
+            steps = np.einsum("epq,eq->ep", covariances, gradients)
+            sizes = np.sqrt(np.abs((steps * gradients).sum(axis=1, keepdims=True)))
+            self._modes = modes = modes + steps / np.maximum(sizes / 3, max(number / 4, 1))
+            if sizes.max() < CLOSE_ENOUGH:
+                break
+        return modes, covariances
+
+    def _derivatives(self, abilities: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        z, slopes = self._predictors(abilities), self._slopes
+        posterior = self._integrate(z)[1][:, self._visit]
+        rises, weights = ((posterior * d).sum(axis=0) for d in self._answers.derivatives(z))
+        weighted = slopes * weights[:, None]
+        information = self._by_visit(weighted[:, :, None] * slopes[:, None, :])
+        cross = self._by_visit(weighted * self._loads[:, None])
+        left = variances / (1 + variances * self._by_visit(weights * self._loads**2))
+        information -= np.einsum("v,vp,vq->vpq", left, cross, cross)
+        gradients = self._by_visit(slopes * rises[:, None])
+        return self._by_examinee(gradients), self._by_examinee(information)
+
+    def _predictors(self, abilities: Floats) -> Floats:
+        z = np.einsum("ap,ap->a", self._slopes, abilities.take(self._examinee, axis=0))
+        return np.asarray(z - self._shifts)
+
+    def _integrate(self, z: Floats) -> tuple[Floats, Floats]:
+        logs = np.add.reduceat(self._answers.log_likelihoods(z), self._firsts, axis=1)
+        return integrate(logs, self._weights)
+
+    def _by_visit(self, by_answer: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(by_answer, self._firsts))
+
+    def _by_examinee(self, by_visit: Floats) -> Floats:
+        return np.asarray(np.add.reduceat(by_visit, self._first_visits))
+
+
+@cache
+def _shells(dimensions: int) -> tuple[Floats, Floats]:
+    """Both ends of some axes at each Gauss-Laguerre radius, and the log volume of each point."""
+    count = max(8 // dimensions, 3)
+    halves, weights = roots_genlaguerre(count, dimensions / 2 - 1)
+    turns = np.random.default_rng(0).standard_normal((count, dimensions, dimensions))
+    half = (np.linalg.qr(turns)[0] * WIDENING * np.sqrt(2 * halves)[:, None, None]).reshape(
+        -1, dimensions
+    )
+    return np.vstack([half, -half]), np.tile(np.repeat(np.log(weights) + halves, dimensions), 2)
