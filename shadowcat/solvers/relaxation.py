@@ -79,9 +79,11 @@ class Relaxation:
             waiting = np.logical_and(upper, columns.outside)
             if status is Status.OPTIMAL or ending == CUT_OFF:
                 self._read_solution()
-                entering = self._priced_in(waiting)
+                entering = _best(
+                    waiting & (self.reduced_costs > DUAL_TOLERANCE), self.reduced_costs
+                )
             else:
-                entering = waiting.nonzero()[0]
+                entering = self._rescuers(waiting)
             broken = self._broken_rows() if status is Status.OPTIMAL and not rows.complete else ()
             if not len(entering) and not len(broken):
                 return status
@@ -110,12 +112,13 @@ class Relaxation:
             self.columns.last_used[self.values != 0] = self._steps
             self.rows.last_used[self.duals != 0] = self._steps
 
-    def _priced_in(self, waiting: Mask) -> Indices:
-        entering = (waiting & (self.reduced_costs > DUAL_TOLERANCE)).nonzero()[0]
-        if len(entering) > MOST_ENTERING:
-            best = np.argpartition(-self.reduced_costs[entering], MOST_ENTERING)
-            return entering[best[:MOST_ENTERING]]
-        return entering
+    def _rescuers(self, waiting: Mask) -> Indices:
+        """Columns that could make an infeasible working set feasible, by its dual ray."""
+        if self.highs.getDualRayExist()[1]:
+            ray = np.zeros(len(self.duals))
+            ray[self.rows.members] = self.highs.getDualRay()[2]
+            waiting = waiting & (self.loaded.transposed @ ray > DUAL_TOLERANCE)
+        return _best(waiting, self.costs, max(MOST_ENTERING, self.columns.size // 2))
 
     def _broken_rows(self) -> Indices:
         activity = self.loaded.product @ self.values
@@ -143,3 +146,8 @@ class Relaxation:
         nonbasic = ~np.isin(self.columns.slots, basic)
         self.highs.deleteCols(*self.columns.release(nonbasic, since))
         self.highs.deleteRows(*self.rows.release(np.isin(-1 - self.rows.slots, basic), since))
+
+
+def _best(candidates: Mask, worth: Floats, most: int = MOST_ENTERING) -> Indices:
+    found = candidates.nonzero()[0]
+    return found[np.argpartition(-worth[found], most)[:most]] if len(found) > most else found
