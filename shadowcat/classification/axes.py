@@ -84,7 +84,8 @@ def axes_for(
     if "dimensions" in on:
         axes += [(Axis if within else StraightAxis)(f"_{d + 1}", unit[d]) for d in chosen]
     if "composite" in on:
-        reported = composite if not options.dimensions and any(composite or ()) else None
+        fits = composite and len(composite) == len(chosen) and any(composite)
+        reported = composite if fits and not options.dimensions else None
         weights = options.weights or reported or [1 / len(chosen)] * len(chosen)
         axes.append(Axis("", np.array(weights) @ unit[chosen]))
     if "reference" in on:

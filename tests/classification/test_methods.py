@@ -132,3 +132,14 @@ def test_a_decision_at_the_greatest_length_is_flagged():
 def test_contradictions_are_refused(options, cause):
     with pytest.raises(shadowcat.InputError, match=cause):
         classified(vector_bank(12, 3), **{"cuts": 0} | options)
+
+
+def test_the_composite_is_the_reported_one_unless_weights_are_given():
+    design = shadowcat.Design(
+        vector_bank(12, 2), length=6, scoring={"composite": [1, 0]}, classification={"cuts": 0}
+    )
+    reweighted = design.replace(classification={"weights": [1, 1]})
+    assert design.engine.classifier.true_levels(np.array([1.0, -3.0])) == {"": 1}
+    assert reweighted.engine.classifier.true_levels(np.array([1.0, -3.0])) == {"": 0}
+    with pytest.raises(shadowcat.InputError, match=r"scoring\.composite"):
+        design.replace(scoring={"composite": [1, 1, 1]})
