@@ -29,7 +29,7 @@ def test_simulated_tests_keep_the_rules(name):
     tests = given_items(simulation.steps)
     assert len(tests) == 20
     assert design.audit(tests).empty
-    assert simulation.steps["event"].isna().all()
+    assert simulation.events.empty
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -60,10 +60,10 @@ def test_the_forms_are_valid_disjoint_and_on_target():
     assert len(forms) == 3
     assert table["item"].is_unique
     assert design.audit(forms).empty
-    settings, bank = design.settings.forms, design.bank
+    bank = design.bank
     for items in forms.values():
-        attained = [bank.information(theta)[bank.rows(items)].sum() for theta in settings.at]
-        assert attained == pytest.approx(settings.target, abs=settings.tolerance + 1e-6)
+        attained = [bank.information(theta)[bank.rows(items)].sum() for theta in (-1, 0, 1)]
+        assert attained == pytest.approx([7, 9, 7], abs=0.1 + 1e-6)
 
 
 def test_the_banks_are_what_their_script_writes(tmp_path):

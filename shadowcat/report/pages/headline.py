@@ -46,7 +46,7 @@ def cards(summary: Figures) -> Iterator[Card]:
         note = f"from {length['min']} to {length['max']} items"
         yield Card("Mean length", cell(length, "mean", ".1f"), note)
     cap = "no cap" if items["cap"] is None else f"cap {items['cap']:g}"
-    highest = cell(items, "max_rate", ".2f", "warn" if _above_cap(items) else "")
+    highest = cell(items, "max_rate", ".3f", "warn" if _above_cap(items) else "")
     yield Card("Highest exposure", highest, cap)
     yield Card("Overlap", cell(items, "overlap"), f"{counted(items['unused'], 'item')} unused")
     fell = cell(solver, "fallbacks", ",.0f", "warn" if solver["fallbacks"] else "")

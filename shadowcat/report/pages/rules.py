@@ -18,7 +18,7 @@ COLUMNS = {
     "status": ("Status", ""),
 }
 NOTE = (
-    "Every {unit} is audited against the rules, apart from the program that built it. "
+    "Every {unit} is audited against the rules, independently of the program that built it. "
     "The pale band is what a rule allows, and the bar is what the {unit}s attained."
 )
 

@@ -1,6 +1,7 @@
 """The report of a simulation. A section that does not suit the design is left out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,9 +11,10 @@ from shadowcat.report import plots
 from shadowcat.report.pages import headline, record
 from shadowcat.report.pages.examinee import examinee_section
 from shadowcat.report.pages.rules import rules_section
-from shadowcat.report.parts import Chart, Page, Part, Section, table
+from shadowcat.report.parts import Cell, Chart, Page, Section, Table, cell, table
 from shadowcat.report.plots.ability import FEWEST
 from shadowcat.simulation import Simulation
+from shadowcat.simulation.tally import plain
 from shadowcat.simulation.verdict import NOTE
 
 BANDS = (
@@ -40,7 +42,7 @@ def simulation_page(result: Simulation) -> Page:
         failed=not result.valid,
         cautions=list(headline.cautions(summary)),
         cards=list(headline.cards(summary)),
-        verdict=short_verdict(result),
+        verdict=_short_verdict(result),
         note=NOTE,
         sections=[
             _precision(result),
@@ -55,7 +57,7 @@ def simulation_page(result: Simulation) -> Page:
     )
 
 
-def short_verdict(result: Simulation) -> dict[str, str]:
+def _short_verdict(result: Simulation) -> dict[str, str]:
     """Of many dimensions, only the pooled precision is spelled out."""
     scales = list(result.precision["dimension"])
     dropped = {f"Precision, {name}" for name in scales[:-1] if len(scales) > MOST_SCALES}
@@ -97,19 +99,16 @@ def _classification(result: Simulation) -> Section | None:
     return Section("Classification", parts)
 
 
-def _level_tables(levels: pd.DataFrame) -> Iterator[Part]:
+def _level_tables(levels: pd.DataFrame) -> Iterator[Table]:
     for axis, own in levels.groupby("axis", sort=False):
-        own = own.assign(true=own["true_level"].map("level {:.0f}".format, na_action="ignore"))
-        wide = own.fillna({"true": "unknown"}).set_index(["true", "level"])[["share", "share_mce"]]
-        wide = wide.unstack(sort=False)  # type: ignore[assignment]
-        wide.columns = [f"{level}{name.removeprefix('share')}" for name, level in wide.columns]
-        columns = {"true": ("True", "")}
-        columns |= {str(level): (f"Assigned level {level}", ".1%") for level in own["level"]}
-        if shown := table(f"Share of examinees by level: {axis}", wide.reset_index(), columns):
-            cells = [cell for row in shown.rows for cell in row[1:]]
-            for cell, share in zip(cells, own["share"] / own["share"].max(), strict=True):
-                cell.shade = share
-        yield shown
+        rows: dict[float | None, list[Cell]] = {}
+        for entry in plain(own):
+            true, shade = entry["true_level"], entry["share"] / own["share"].max()
+            row = rows.setdefault(true, [Cell("unknown" if true is None else f"level {true:.0f}")])
+            row.append(replace(cell(entry, "share", ".1%"), shade=shade))
+        assigned = [f"Assigned level {level}" for level in own["level"].unique()]
+        caption, numeric = f"Share of examinees by level: {axis}", [False] + [True] * len(assigned)
+        yield Table(caption, ["True", *assigned], numeric, list(rows.values()))
 
 
 def _length(result: Simulation) -> Section | None:

@@ -30,7 +30,7 @@ PROFILE = (
     "on the same program. Higher and further left is better."
 )
 GAPS = (
-    "Every answer is checked against the rules, apart from the solver. Gaps are the largest on "
+    "Every answer is checked independently of its solver. Gaps are the largest on "
     "any program: to the best answer of any solver, and to the solver's own bound."
 )
 

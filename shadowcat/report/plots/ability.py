@@ -50,6 +50,7 @@ def lengths(result: Simulation) -> Figure:
     for reason, style in canvas.styles(counts, "reason").items():
         own = counts[reason][counts[reason] > 0]
         left.bar(own.index, own, bottom=below[reason][own.index], **style)
+    left.set_xlim(result.design.blueprint.min_length - 1, result.design.blueprint.max_length + 1)
     canvas.whole_ticks(left.xaxis)
     canvas.whole_ticks(left.yaxis)
     _curves(right, _bins(result), "length", "dimension")

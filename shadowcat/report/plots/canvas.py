@@ -53,7 +53,7 @@ def whole_ticks(axis: Axis) -> None:
 
 def legend(figure: Figure) -> None:
     """One entry for each label in any panel, below them all."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

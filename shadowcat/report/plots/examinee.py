@@ -1,6 +1,7 @@
 """One examinee's test, step by step."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -70,7 +71,7 @@ def shadow_tests(result: Simulation | Session) -> Figure:
     figure, (axes,) = canvas.panels(1, 1.3 + height)
     thickness = min(6.0, 0.75 * 72 * height / len(items))
     steps = np.arange(1, len(turns) + 1)
-    bars = {
+    bars: dict[str, tuple[Any, str]] = {
         "planned": (np.array(list(_spells(turns, items))).reshape(-1, 3).T, canvas.LIGHT),
         "given at this step": ((steps, steps, steps), ORANGE),
         "given earlier": ((steps[:-1], steps[1:], np.full(len(turns) - 1, len(turns))), BLUE),

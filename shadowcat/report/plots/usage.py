@@ -57,11 +57,10 @@ def subtest_order(result: Simulation) -> Figure:
     shares = table["share"].to_numpy().reshape(len(names), -1).T
     figure, (axes,) = canvas.panels(1, 1.4 + 0.22 * len(names))
     places = np.arange(len(names))
-    axes.pcolormesh(places + 1, places, shares, cmap="Blues", vmin=0, vmax=1)
+    axes.pcolormesh(places + 1, places, shares, cmap="Blues", vmin=0, vmax=2)  # pale, under text
     for row, column in np.argwhere(shares >= (0.005 if len(names) <= 8 else 0.1)):
-        colour = "white" if shares[row, column] > 0.6 else canvas.INK
         text = f"{shares[row, column]:.0%}"
-        axes.text(column + 1, row, text, ha="center", va="center", size=TEXT - 1, color=colour)
+        axes.text(column + 1, row, text, ha="center", va="center", size=TEXT - 1)
     axes.set_yticks(places, [canvas.label(name, 28) for name in names])
     axes.set_xticks(places + 1)
     axes.invert_yaxis()
