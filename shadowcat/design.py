@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import pandas as pd
@@ -47,7 +48,7 @@ class Design:
         seed: int | None = None,
         *,
         examinee: str = "",
-        number: int = 0,
+        number: int | None = None,
         prior: Normal | Mapping[str, Any] | None = None,
         theta: float | Sequence[float] | None = None,
         seen: Iterable[str] = (),
@@ -58,9 +59,11 @@ class Design:
 
         Examinees who share a seed need different names. Numbering them in order spreads
         eligibility and field-test items evenly. Exposure control follows `usage`, which the caller
-        then keeps up with `Session.count_in`; without it, the design keeps counts of its own.
+        then keeps up with `Session.count_in`; without it, the design counts and numbers tests itself.
         """
         seed = secrets.randbits(63) if seed is None else seed
+        if number is None:
+            number = next(self._numbers) if self.engine.exposure else 0
         if min(seed, number) < 0:
             raise InputError("the seed and the examinee's number cannot be negative")
         admission = Admission(int(seed), int(number), str(examinee))
@@ -116,10 +119,13 @@ class Design:
 
     def __getstate__(self) -> dict[str, Any]:
         """A solver cannot travel to another process, so the engine is compiled again there."""
-        return {name: value for name, value in vars(self).items() if name != "engine"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("engine", "_numbers")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        self._numbers = count()
         self.engine = Engine(self.blueprint, self.settings)
         exposure, population = self.engine.exposure, self.settings.population
         self.usage: Usage | None = state.get("usage") or (exposure.no_usage() if exposure else None)
