@@ -28,4 +28,7 @@ def decode(path: Path, data: bytes) -> str:
     """By the byte-order mark; without one as UTF-8, or else as Windows-1252."""
     if not data.removeprefix(BOM_UTF8):
         raise InputError(f"{path}: the file is empty")
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+        raise InputError(f"{path}: some characters cannot be read; save the file as UTF-8")
+    return decoded.unicode_markup
