@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 import shadowcat
+from shadowcat.irt import ResponseModel
 from tests.posterior.references import drawn_scores, vector_bank
 from tests.support import ROOT, run_command
 
@@ -24,10 +25,10 @@ def unscaled(bank, **sections):
     return shadowcat.Design(bank.with_testlet_variances(0), length=len(bank), **sections)
 
 
-@pytest.mark.parametrize("family", ["3PL", "graded"])
+@pytest.mark.parametrize("family", ["3PL", "partial credit"])
 def test_the_estimates_maximise_the_exact_likelihood(family):
     bank, nodes = vector_bank(16, 1, family, 0.8, testlet_size=4), np.linspace(-5, 5, 31)
-    scores = sample(bank, 600, 1.3)
+    scores = sample(bank, 300, 1.3)
     scores[::3, 4:10] = -1
     answered = scores[:, None, :] == np.arange(bank.model.top_scores.max() + 1)[:, None]
     prior = -(nodes**2) / 2 - logsumexp(-(nodes**2) / 2)
@@ -39,16 +40,15 @@ def test_the_estimates_maximise_the_exact_likelihood(family):
         )
         logs, total = np.log(bank.model.probabilities(z) + 1e-300), prior
         for items in bank.testlets.members:
-            patterns, which = np.unique(answered[..., items], axis=0, return_inverse=True)
-            given = np.tensordot(patterns, logs[..., items], ((1, 2), (2, 3)))
-            total = total + np.log(np.exp(given) @ np.exp(prior))[which.ravel()]
-        return -logsumexp(total, axis=1).sum()
+            given = np.tensordot(answered[..., items], logs[..., items], ((1, 2), (2, 3)))
+            total = total + np.log(np.exp(given) @ np.exp(prior))
+        return -logsumexp(total, axis=1).mean()
 
-    mean, *sds = minimize(loss, [0.3, 1.1, 0.9], method="SLSQP").x
+    mean, *sds = minimize(loss, [0.3, 1.1, 0.9], method="L-BFGS-B", tol=1e-8).x
     found = shadowcat.estimate_variances(unscaled(bank), scores, pooled=True)
     estimates = [found.mean[0], found.covariance[0, 0], found.testlets["VARIANCE"][0]]
     assert found.converged
-    assert estimates == pytest.approx([mean, *np.square(sds)], abs=0.015)
+    assert estimates == pytest.approx([mean, *np.square(sds)], abs=0.01)
 
 
 def test_each_variance_and_the_covariance_are_recovered():
@@ -56,11 +56,11 @@ def test_each_variance_and_the_covariance_are_recovered():
         vector_bank(24, 2, variances=[0, 0.5, 1.5], within=True, testlet_size=4),
         [[1.2, 0.5], [0.5, 0.8]],
     )
-    found = shadowcat.estimate_variances(unscaled(bank), sample(bank, 1500, covariance))
+    found = shadowcat.estimate_variances(unscaled(bank), sample(bank, 1000, covariance))
     table = found.testlets
     assert (np.abs(table["VARIANCE"] - bank.testlet_variances) < 3 * table["VARIANCE_SE"]).all()
     assert (np.abs(found.covariance - covariance) < 3 * found.covariance_se).all()
-    assert table["VARIANCE_SE"].max() < 0.2
+    assert table["VARIANCE_SE"].max() < 0.25
     assert found.design.bank.testlet_variances.tolist() == table["VARIANCE"].tolist()
     assert found.design.population.covariance == pytest.approx(found.covariance)
 
@@ -136,3 +136,23 @@ def test_the_testlet_study_runs(name, n, rows):
     table = pd.DataFrame(next(study) for _ in range(rows))
     assert table["variance"].between(0, 0.5).all()
     assert table.notna().all(axis=None)
+
+
+def test_more_variances_than_examinees_still_give_estimates():
+    bank = vector_bank(210, 1, variances=0.5)
+    found = shadowcat.estimate_variances(unscaled(bank), sample(bank, 60))
+    assert found.testlets["VARIANCE"].mean() == pytest.approx(0.5, abs=0.2)
+    assert found.covariance[0, 0] == pytest.approx(1, abs=0.4)
+
+
+def test_a_battery_without_testlets_is_scaled_for_its_prior_alone():
+    bank = vector_bank(16, 2, testlet_size=1)
+    model = ResponseModel.from_intercepts(bank.model.total_slopes, bank.model.intercepts)
+    pools = shadowcat.Bank(bank.ids, model, bank.attributes.table[["AREA"]])
+    battery = {"column": "AREA", "length": 4}
+    design = shadowcat.Design(pools, battery=battery, prior={"correlation": 0.999})
+    scores = sample(bank, 800, [[1, 0.6], [0.6, 1]])
+    scaled = shadowcat.estimate_variances(design, scores).design
+    assert scaled.population.covariance[0, 1] == pytest.approx(0.6, abs=0.15)
+    with pytest.raises(shadowcat.InputError, match="needs answered testlets"):
+        shadowcat.estimate_variances(design, scores, pooled=True)

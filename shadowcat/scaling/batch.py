@@ -25,6 +25,15 @@ class Moments(NamedTuple):
     log_likelihood: float  # up to a constant
 
 
+class Effects(NamedTuple):
+    """The quadrature over each visit's effect."""
+
+    variances: Floats  # (visits,)
+    weights: Floats  # (nodes,)
+    excesses: Floats  # (nodes,)
+    shifts: Floats  # (nodes, answers)
+
+
 class Batch:
     """Effects are integrated by quadrature, and abilities on shells around the mode."""
 
@@ -46,16 +55,12 @@ class Batch:
         self._modes: Floats | None = None
 
     def moments(self, population: Population, variances: Floats) -> Moments:
-        visits = np.append(variances, 0.0)[self.testlets]
-        self._nodes, self._weights = np.zeros(1), np.ones(1)
-        if visits.any():
-            self._nodes, self._weights = normal_nodes((visits * self._greatest).max())
-        self._shifts = np.outer(self._nodes, np.sqrt(visits)[self._visit] * self._loads)
-        modes, covariances = self._climb(population, visits)
+        effects = self._effects(variances)
+        modes, covariances = self._climb(population, effects)
         standard, log_volumes = _shells(modes.shape[1])
         roots = np.linalg.cholesky(covariances) @ self._turns
         points = modes + (roots @ standard.T).transpose(2, 0, 1)
-        logs, squares = np.array([self._at(point) for point in points]).swapaxes(0, 1)
+        logs, excesses = np.array([self._at(point, effects) for point in points]).swapaxes(0, 1)
         centred = points - population.mean
         priors = -(centred @ population.precision * centred).sum(axis=2) / 2
         log_weights = self._by_examinee(logs.T).T + priors + log_volumes[:, None]
@@ -63,22 +68,29 @@ class Batch:
         weights = np.exp(log_weights - masses)
         means = np.einsum("ke,kep->ep", weights, points)
         spread = np.einsum("ke,kep,keq->epq", weights, points - means, points - means)
-        squares = (weights[:, self.examinees] * squares).sum(axis=0)
         fit = float((masses + np.linalg.slogdet(covariances @ population.precision)[1] / 2).sum())
-        return Moments(means, spread, squares - self._weights @ self._nodes**2, fit)
+        return Moments(means, spread, (weights[:, self.examinees] * excesses).sum(axis=0), fit)
 
-    def _at(self, abilities: Floats) -> tuple[Floats, Floats]:
-        """Each visit's log likelihood, and the mean square of its standardised effect."""
-        logs, weights = self._integrate(self._predictors(abilities))
-        return logs, self._nodes**2 @ weights
+    def _effects(self, variances: Floats) -> Effects:
+        variances = np.append(variances, 0.0)[self.testlets]
+        nodes, weights = np.zeros(1), np.ones(1)
+        if variances.any():
+            nodes, weights = normal_nodes((variances * self._greatest).max())
+        shifts = np.outer(nodes, np.sqrt(variances)[self._visit] * self._loads)
+        return Effects(variances, weights, nodes**2 - weights @ nodes**2, shifts)
 
-    def _climb(self, population: Population, variances: Floats) -> tuple[Floats, Floats]:
+    def _at(self, abilities: Floats, effects: Effects) -> tuple[Floats, Floats]:
+        """Each visit's log likelihood and excess."""
+        logs, posterior = self._integrate(self._predictors(abilities) - effects.shifts, effects)
+        return logs, effects.excesses @ posterior
+
+    def _climb(self, population: Population, effects: Effects) -> tuple[Floats, Floats]:
         """Fisher scoring on the abilities alone, from where it last ended."""
         modes = self._modes
         if modes is None:
             modes = np.tile(population.mean, (len(self._turns), 1))
         for number in range(MAX_STEPS):
-            gradients, information = self._derivatives(modes, variances)
+            gradients, information = self._derivatives(modes, effects)
             gradients -= (modes - population.mean) @ population.precision
             covariances = np.linalg.inv(information + population.precision).astype(float)
             steps = np.einsum("epq,eq->ep", covariances, gradients)
@@ -88,25 +100,26 @@ class Batch:
                 break
         return modes, covariances
 
-    def _derivatives(self, abilities: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        z, slopes = self._predictors(abilities), self._slopes
-        posterior = self._integrate(z)[1][:, self._visit]
+    def _derivatives(self, abilities: Floats, effects: Effects) -> tuple[Floats, Floats]:
+        z, slopes = self._predictors(abilities) - effects.shifts, self._slopes
+        posterior = self._integrate(z, effects)[1][:, self._visit]
         rises, weights = ((posterior * d).sum(axis=0) for d in self._answers.derivatives(z))
         weighted = slopes * weights[:, None]
         information = self._by_visit(weighted[:, :, None] * slopes[:, None, :])
         cross = self._by_visit(weighted * self._loads[:, None])
-        left = variances / (1 + variances * self._by_visit(weights * self._loads**2))
+        left = effects.variances / (
+            1 + effects.variances * self._by_visit(weights * self._loads**2)
+        )
         information -= np.einsum("v,vp,vq->vpq", left, cross, cross)
         gradients = self._by_visit(slopes * rises[:, None])
         return self._by_examinee(gradients), self._by_examinee(information)
 
     def _predictors(self, abilities: Floats) -> Floats:
-        z = np.einsum("ap,ap->a", self._slopes, abilities.take(self._examinee, axis=0))
-        return np.asarray(z - self._shifts)
+        return np.asarray(np.vecdot(self._slopes, abilities.take(self._examinee, axis=0)))
 
-    def _integrate(self, z: Floats) -> tuple[Floats, Floats]:
+    def _integrate(self, z: Floats, effects: Effects) -> tuple[Floats, Floats]:
         logs = np.add.reduceat(self._answers.log_likelihoods(z), self._firsts, axis=1)
-        return integrate(logs, self._weights)
+        return integrate(logs, effects.weights)
 
     def _by_visit(self, by_answer: Floats) -> Floats:
         return np.asarray(np.add.reduceat(by_answer, self._firsts))
@@ -121,7 +134,6 @@ def _shells(dimensions: int) -> tuple[Floats, Floats]:
     count = max(8 // dimensions, 3)
     halves, weights = roots_genlaguerre(count, dimensions / 2 - 1)
     turns = np.random.default_rng(0).standard_normal((count, dimensions, dimensions))
-    half = (np.linalg.qr(turns)[0] * WIDENING * np.sqrt(2 * halves)[:, None, None]).reshape(
-        -1, dimensions
-    )
+    radii = WIDENING * np.sqrt(2 * halves)
+    half = (np.linalg.qr(turns)[0] * radii[:, None, None]).reshape(-1, dimensions)
     return np.vstack([half, -half]), np.tile(np.repeat(np.log(weights) + halves, dimensions), 2)

@@ -77,7 +77,10 @@ def _evaluate(
     gradient = by_examinee.sum(axis=0)
     information = (by_examinee.T @ by_examinee).toarray()
     information -= np.outer(gradient, gradient) / by_examinee.shape[0]
-    return sum(fits), gradient, information + RIDGE * np.diag(information.diagonal() + RIDGE)
+    # With many variances for each examinee the products are singular, so lean on their diagonal.
+    lean = np.clip((parameters.slots.max(initial=0) / by_examinee.shape[0]) ** 2, RIDGE, 0.9)
+    diagonal = np.diag(information.diagonal() + RIDGE)
+    return sum(fits), gradient, (1 - lean) * information + lean * diagonal
 
 
 def _step(parameters: Parameters, values: Floats, gradient: Floats, information: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import eigh
+from scipy.linalg import block_diag, eigh
 
 from shadowcat.arrays import Floats, Indices
 from shadowcat.design import Design
@@ -30,32 +30,29 @@ class Parameters:
         self.slots = np.full(len(counts), -1)  # of each testlet's variance; -1 if it is as given
         if design.settings.scoring.testlet_effects:
             self.slots = _slots(np.where(bank.testlets.sizes > 1, self.examinees, -1), pooled)
+        if pooled and not (self.slots >= 0).any():
+            raise InputError("pooled: it needs answered testlets, and scoring.testlet_effects")
         if (self.slots >= 0).any() and np.all(np.max(counts, axis=0) == (scores >= 0).sum(axis=1)):
             raise InputError(
                 "responses: nobody answered beyond one testlet, so effects and ability are one"
             )
         self._scale, typical = np.diag(prior.sd**2), float(np.mean(prior.sd**2))
         variances = np.full(self.slots.max(initial=-1) + 1, typical / 2)
-        self.start = np.concatenate([prior.mean, prior.covariance[self._upper], variances])
+        covariance = _clipped(prior.covariance, self._scale, LEAST_SPREAD)
+        self.start = np.concatenate([prior.mean, covariance[self._upper], variances])
         self.floor = LEAST_VARIANCE * typical
 
-    def split(
-        self, values: Floats, others: Floats | float | None = None
-    ) -> tuple[Floats, Floats, Floats]:
-        """The mean, the covariance, and each testlet's variance, or `others` if not estimated."""
+    def split(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """The mean, the covariance, and each testlet's variance: NaN if it is not estimated."""
         mean, upper, variances = np.split(values, [self._dimensions, self._first_variance])
         covariance = np.zeros((self._dimensions, self._dimensions))
         covariance[self._upper] = covariance.T[self._upper] = upper
-        estimated = np.append(variances, 0.0)[self.slots]
-        return (
-            mean,
-            covariance,
-            np.where(self.slots < 0, self._given if others is None else others, estimated),
-        )
+        return mean, covariance, np.append(variances, np.nan)[self.slots]
 
     def evaluate(self, values: Floats, batch: Batch) -> tuple[float, Any]:
         """The log likelihood, and each examinee's gradient: the posterior mean of the prior's."""
         mean, covariance, variances = self.split(values)
+        variances = np.where(self.slots < 0, self._given, variances)
         population = Population(mean[None], covariance[None])
         moments, precision = batch.moments(population, variances), population.precision
         pulls = (moments.means - mean) @ precision
@@ -73,24 +70,17 @@ class Parameters:
         """A step must have rows @ step >= -room, to keep every variance above its floor."""
         first, (left, right) = self._first_variance, self._upper
         spreads, directions = eigh(self.split(values)[1], self._scale)
-        rows = np.zeros((len(spreads), len(values)))
-        rows[:, self._dimensions : first] = (directions[left] * directions[right]).T * (
-            2 - (left == right)
-        )
+        by_entry = (directions[left] * directions[right]).T * (2 - (left == right))
+        rows = block_diag(np.zeros((0, self._dimensions)), by_entry, np.eye(len(values) - first))
         room = spreads - np.maximum(spreads / GREATEST_FACTOR, LEAST_SPREAD)
-        return np.vstack([rows, np.eye(len(values))[first:]]), np.append(
-            room, values[first:] - self.floor
-        )
+        return rows, np.append(room, values[first:] - self.floor)
 
     def moved(self, values: Floats, step: Floats) -> Floats:
         """`limits` holds along the present axes only, so the covariance is bounded again here."""
         first, moved = self._first_variance, values + step
-        covariance = _clipped(
-            self.split(moved)[1], self.split(values)[1], 1 / GREATEST_FACTOR, GREATEST_FACTOR
-        )
-        moved[self._dimensions : first] = _clipped(covariance, self._scale, LEAST_SPREAD)[
-            self._upper
-        ]
+        before, after = self.split(values)[1], self.split(moved)[1]
+        after = _clipped(after, before, 1 / GREATEST_FACTOR, GREATEST_FACTOR)
+        moved[self._dimensions : first] = _clipped(after, self._scale, LEAST_SPREAD)[self._upper]
         highest = GREATEST_FACTOR * np.maximum(values, self.start)[first:]
         moved[first:] = moved[first:].clip(self.floor, highest)
         return moved

@@ -41,13 +41,15 @@ class Scaling:
         converged: bool,
     ) -> Self:
         mean, covariance, variances = parameters.split(values)
-        mean_se, covariance_se, variance_se = parameters.split(errors, np.nan)
-        slots = parameters.slots
+        mean_se, covariance_se, variance_se = parameters.split(errors)
+        slots, given = parameters.slots, design.bank.testlet_variances
         shared = np.bincount(slots + 1)[slots + 1] > 1
         testlets = pd.DataFrame(
             {
                 "STID": design.bank.testlets.names,
-                "VARIANCE": np.where(variances < 2 * parameters.floor, 0.0, variances),
+                "VARIANCE": np.select(
+                    [slots < 0, variances < 2 * parameters.floor], [given, 0.0], variances
+                ),
                 "VARIANCE_SE": variance_se,
                 "EXAMINEES": parameters.examinees,
                 "ESTIMATE": np.select([slots < 0, shared], ["given", "pooled"], "own"),
@@ -64,9 +66,7 @@ class Scaling:
     def design(self) -> Design:
         """The design with these estimates as its prior and its testlet variances."""
         prior = Prior.model_validate({"mean": self.mean, "covariance": self.covariance})
-        bank = self.source.bank
-        if self.source.settings.scoring.testlet_effects:
-            bank = bank.with_testlet_variances(self.testlets["VARIANCE"])
+        bank = self.source._given["bank"].with_testlet_variances(self.testlets["VARIANCE"])
         return self.source.replace(bank=bank, prior=prior)
 
     @property
