@@ -4,7 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 
+import numpy as np
+
+from shadowcat.arrays import Mask
 from shadowcat.blueprint import Blueprint, Rule
 from shadowcat.design import Design
 from shadowcat.diagnosis.conflicts import find_conflict
@@ -37,15 +41,17 @@ class Case:
         for elastic in self.alone:
             if found := find_conflict(elastic, [name for name in names if name in elastic.slack]):
                 return found, True
-        found = None
-        for elastic in self._together():
-            found = find_conflict(elastic, found or names) or found
+        if len(self.blueprints) == 1:
+            return None
+        found = find_conflict(self._sum, names)
+        if not ((found and self._needs_each(found)) or self.budget.spent):
+            found = find_conflict(self._exact, found or names) or found
         return (found, False) if found else None
 
     def mend(self, yielding: Sequence[str]) -> list[Change] | None:
         """The least change of the `yielding` rules that makes the whole design feasible."""
         if self._all_alike:
-            # No forms need less of a change than their sum, so forms that make do with it settle it.
+            # Their sum needs no more of a change than the forms, and mostly that is enough.
             if (values := least_strain(self._sum, self.members, yielding, self.names)) is None:
                 return None
             changes = by_slack(self._sum, values, map(self.members.__getitem__, yielding))
@@ -80,11 +86,20 @@ class Case:
         new = {old: old.with_rules(mended(old.rules, changes)) for old in set(self.blueprints)}
         return bool(forms_exist(self.design, self.budget, [new[old] for old in self.blueprints]))
 
-    def _together(self) -> Iterator[Elastic]:
-        if len(self.blueprints) > 1:
-            yield self._sum
-            if not self.budget.spent:
-                yield self._exact
+    def _needs_each(self, conflict: Sequence[str]) -> bool:
+        """Whether forms exist without each rule in turn, among just the items of their sum."""
+        columns = np.array(list(self._sum.tests.values()))
+        singly = [[form] for form in range(len(self.blueprints))]
+        for rest in combinations(conflict, len(conflict) - 1):
+            step = self._sum.holding(rest)
+            step.gains[columns] = -1
+            if (values := self._sum.solve(step, gap=0.5).values) is None:
+                return False
+            held = np.append(values[columns].any(axis=0), [True] * len(self.bank.testlets)) > 0
+            forms = self._of_parts(singly, held)
+            if forms.solve(forms.holding(set(rest) & forms.slack.keys())).values is None:
+                return False
+        return True
 
     @property
     def _all_alike(self) -> bool:
@@ -110,8 +125,8 @@ class Case:
         stated = {b: b.with_rules(map(on_its_own, b.rules)) for b in set(self.blueprints)}
         return Problem(self.design, [stated[blueprint] for blueprint in self.blueprints])
 
-    def _of_parts(self, groups: Sequence[Sequence[int]]) -> Elastic:
-        model = Model(self._problem, [Part(forms) for forms in groups])
+    def _of_parts(self, groups: Sequence[Sequence[int]], only: Mask | None = None) -> Elastic:
+        model = Model(self._problem, [Part(forms, only) for forms in groups])
         program = replace(
             model.program, rows=[r for r in model.program.rows if r.rule != OBJECTIVE]
         )

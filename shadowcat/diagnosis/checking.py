@@ -24,7 +24,7 @@ from shadowcat.solvers.registry import require_solver
 
 
 def check(design: Design, time_limit: float = PATIENCE) -> Findings:
-    """Why a design cannot be met, or else what is tight in it. Forms are checked too, if it has any."""
+    """Why a design cannot be met, or else what is tight in it. Any [forms] are checked too."""
     if not time_limit > 0:
         raise InputError("the time limit must be above 0 seconds")
     require_solver(design.settings.solver.name)
@@ -53,11 +53,11 @@ def _refused(findings: Findings, design: Design, forms: bool, budget: Budget) ->
 
 def _survey(findings: Findings, design: Design, elastic: Elastic) -> None:
     blueprint, bank = findings.blueprint, design.bank
-    always = pinned_by_rules(blueprint, elastic, 1)
+    always = pinned_by_rules(bank, elastic, 1)
     findings.lowest_caps = dict(_lowest_caps(design, elastic, _mask(bank, always)))
     if blueprint is design.blueprint:
         findings.above_cap = forced_above_cap(design)
-    never = pinned_by_rules(blueprint, elastic, 0)
+    never = pinned_by_rules(bank, elastic, 0)
     findings.always, findings.never = _table(bank, always), _table(bank, never)
     findings.supply = supply_table(blueprint, _mask(bank, never))
     information = bank.information(design.engine.scorer.prior.mean)

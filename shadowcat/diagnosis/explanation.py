@@ -120,7 +120,8 @@ def _counts(
         if others:
             yield f"the others {'allow at most' if new < old else 'need'} {new:.10g}"
         elif new != supply:
-            yield f"{'it' if alone else 'each'} can have {'at most' if new < old else 'at least'} {new:.10g}"
+            limit = f"{'at most' if new < old else 'at least'} {new:.10g}"
+            yield f"{'a test' if alone else 'each'} can have {limit}"
 
 
 def _needed_anchors(case: Case, names: list[str]) -> list[str]:

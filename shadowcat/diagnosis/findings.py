@@ -106,12 +106,13 @@ class Findings:
         for key, cap in self.lowest_caps.items():
             apart = ", apart from what is in every test" if len(self.always) else ""
             cause = f" (set by {listed(cap.rules)})" if cap.rules else ""
-            yield f"No {key} below {cap.rate:.3g} can hold{apart}{cause}."
+            yield f"The lowest possible {key} is {cap.rate:.3g}{apart}{cause}."
 
     def _supply(self, most: int) -> list[str]:
         rules = self._rules
         asked = self.supply[[not isinstance(rules[name], Include) for name in self.supply["rule"]]]
-        tightest = asked.sort_values("load", ascending=False, kind="stable").head(most)
+        tightest = asked.sort_values("load", ascending=False, kind="stable")
+        tightest = (tightest.drop_duplicates("rule") if most < len(asked) else tightest).head(most)
         lines = [
             (name, f"needs {demand:,} of the {usable:,} usable {shortened(what)}")
             for name, what, demand, usable in tightest[["rule", "what", "demand", "usable"]].values

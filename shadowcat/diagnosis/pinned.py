@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shadowcat import settings
-from shadowcat.arrays import Indices, Mask
-from shadowcat.blueprint import Blueprint
+from shadowcat.arrays import Floats, Indices, Mask
+from shadowcat.bank import Bank
 from shadowcat.diagnosis.conflicts import find_conflict
-from shadowcat.diagnosis.elastic import Budget, Elastic, hard_rules
+from shadowcat.diagnosis.elastic import Budget, Elastic
 from shadowcat.solvers import Program, Status, Step, make_solver
+from shadowcat.solvers.program import FEASIBILITY
 
+MOST_SWAPS = 100
 LOOSE_GAP = 0.9  # any test with a new column in it is progress
 
 
@@ -23,47 +25,42 @@ class Pinned:
 
 
 def pinned_columns(
-    program: Program,
-    step: Step,
-    suspects: Mask,
-    value: int,
-    budget: Budget,
-    kinds: Indices | None = None,
+    program: Program, step: Step, suspects: Mask, value: int, budget: Budget
 ) -> Indices:
     """The suspects that are `value` in every solution; none, if time runs out before the proof.
 
-    Each solve clears as many as it can, and with them all others of the same kind.
+    Each solve clears as many of them as it can.
     """
     options = settings.Solver(gap=0 if value else LOOSE_GAP, time_limit=budget.share)
-    solver, suspects = make_solver(program, options), suspects.copy()
-    kinds = np.arange(len(suspects)) if kinds is None else kinds
-    while suspects.any() and not budget.spent:
-        columns, gains = np.flatnonzero(suspects), np.zeros(len(program))
-        gains[columns[np.unique(kinds[columns], return_index=True)[1]]] = -1 if value else 1
+    solver, columns = make_solver(program, options), np.flatnonzero(suspects)
+    while len(columns) and not budget.spent:
+        gains = np.zeros(len(program))
+        gains[columns] = -1 if value else 1
         outcome = budget.note(solver.solve(replace(step, gains=gains)))
-        if outcome.values is None:
+        if (values := outcome.values) is None:
             break
-        cleared = columns[outcome.values[columns] != value]
-        if not len(cleared):
-            return columns if outcome.status is Status.OPTIMAL else columns[:0]
-        suspects &= ~np.isin(kinds, kinds[cleared])
-    return np.zeros(0, dtype=np.intp)
+        left = columns[values[columns] == value]
+        if len(left) == len(columns):
+            return left if outcome.status is Status.OPTIMAL else left[:0]
+        columns = left if value else _not_swappable(program, values, left, len(suspects))
+    return columns[:0]
 
 
-def pinned_by_rules(blueprint: Blueprint, elastic: Elastic, value: int) -> list[Pinned]:
+def pinned_by_rules(bank: Bank, elastic: Elastic, value: int) -> list[Pinned]:
     """The item and testlet columns that are always `value`, grouped by the rules to blame."""
-    kinds = _kinds(blueprint)
+    units = np.arange(len(bank) + len(bank.testlets))
 
     def among(suspects: Indices, held: list[str]) -> Indices:
-        mask, step = np.isin(np.arange(len(kinds)), suspects), elastic.holding(held)
-        alike = None if value else kinds
-        return pinned_columns(elastic.program, step, mask, value, elastic.budget, alike)
+        step = elastic.holding(held)
+        return pinned_columns(
+            elastic.program, step, np.isin(units, suspects), value, elastic.budget
+        )
 
     def blame(column: int) -> list[str]:
         pin = (column, 1 - value)
         return find_conflict(elastic, elastic.names, lambda held: elastic.holding(held, pin)) or []
 
-    groups, left = [], among(np.arange(len(kinds)), elastic.names)
+    groups, left = [], among(units, elastic.names)
     while len(left):
         rules = blame(int(left[0]))
         columns = np.union1d(among(left, rules), left[:1]) if rules else left
@@ -72,11 +69,14 @@ def pinned_by_rules(blueprint: Blueprint, elastic: Elastic, value: int) -> list[
     return groups
 
 
-def _kinds(blueprint: Blueprint) -> Indices:
-    """Columns of one kind have the same testlet and coefficients, so they can change places."""
-    bank, rng = blueprint.bank, np.random.default_rng(0)
-    signatures = np.append(bank.testlets.of_item, -2.0 - np.arange(len(bank.testlets)))
-    for rule in hard_rules(blueprint):
-        for row in blueprint.rows[rule.id]:
-            signatures[row.columns] += rng.random() * row.coefficients
-    return np.unique(signatures, return_inverse=True)[1]
+def _not_swappable(program: Program, values: Floats, columns: Indices, units: int) -> Indices:
+    """Those of `columns` that can replace no column of this test, which spares most solves."""
+    matrix, activity = program.matrix.tocsc(), program.matrix @ values
+    for leaving in np.flatnonzero(values[:units])[:MOST_SWAPS]:
+        rest = activity - matrix[:, [leaving]].toarray().ravel()
+        least, most = program.row_lower - rest - FEASIBILITY, program.row_upper - rest + FEASIBILITY
+        broken, entries = (least > 0) | (most < 0), matrix[:, columns].tocoo()
+        outside = (entries.data < least[entries.row]) | (entries.data > most[entries.row])
+        change = np.bincount(entries.col, 1.0 * outside - broken[entries.row], len(columns))
+        columns = columns[broken.sum() + change > 0]
+    return columns

@@ -79,7 +79,7 @@ def _choices(design: Design) -> dict[str, Sequence[int]]:
         "count": () if options.each else range(count - 1, 0, -1),
         "max_use": range(item_use + 1, count + 1),
         "max_testlet_use": range(testlet_use + 1, count + 1),
-        "max_overlap": range((overlap or 0) + 1, design.blueprint.max_length + 1),
+        "max_overlap": range((overlap or 0) + 1, design.blueprint.max_length),
     }
 
 
@@ -87,9 +87,11 @@ def _first_that_works(
     design: Design, budget: Budget, key: str, values: Sequence[int]
 ) -> int | None:
     @cache
-    def works(value: int) -> bool:
-        return bool(forms_exist(design, budget, None, **{key: value}))
+    def exist(value: int) -> bool | None:
+        return forms_exist(design, budget, None, **{key: value})
 
-    if works(values[0]):
-        return values[0]
-    return values[bisect_left(values, True, key=works)] if works(values[-1]) else None
+    if (nearest := exist(values[0])) is not False:
+        return values[0] if nearest else None  # where that was too hard, so would a search be
+    if not exist(values[-1]):
+        return None
+    return values[bisect_left(values, True, key=lambda value: bool(exist(value)))]

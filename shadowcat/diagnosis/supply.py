@@ -15,7 +15,7 @@ COLUMNS = ["rule", "what", "demand", "supply", "usable", "load", "soft"]
 
 
 def supply_table(blueprint: Blueprint, unusable: Mask) -> pd.DataFrame:
-    """`demand` is the fewest that a test needs, and `load` is that as a share of the usable ones."""
+    """`demand` is the fewest that a test needs, and `load` is its share of the usable ones."""
     rows = []
     for rule in blueprint.rules:
         for what, columns in groups_of(rule, blueprint.bank):

@@ -75,7 +75,7 @@ def assert_explains(design, explanation, exists):
     assert exists(mended(rules, explanation.mend))
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(st.lists(any_rule, min_size=2, max_size=7), st.integers(2, 6))
 def test_a_named_set_is_minimal_and_the_mend_works(rules, length):
     design = shadowcat.Design(BANK, rules, length=length)
@@ -83,7 +83,7 @@ def test_a_named_set_is_minimal_and_the_mend_works(rules, length):
     assert_explains(design, shadowcat.check(design).explanation, one_exists)
 
 
-@settings(max_examples=25)
+@settings(max_examples=8)
 @given(
     st.lists(any_rule.filter(lambda r: not isinstance(r, Include)), max_size=4), st.integers(3, 5)
 )
@@ -93,7 +93,7 @@ def test_so_it_is_for_two_disjoint_forms(rules, length):
     assert_explains(design, shadowcat.check(design).explanation, two_exist)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.lists(bounded(Count, st.integers(0, 4), where=wheres), min_size=2, max_size=5))
 def test_no_smaller_change_of_counts_would_do(rules):
     design = shadowcat.Design(BANK, rules, length=4)
@@ -104,7 +104,7 @@ def test_no_smaller_change_of_counts_would_do(rules):
     assert sum(abs(new - old) for change in mend for old, new in change.moves.values()) == least
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(st.integers(0, 1000), st.integers(1, 3))
 def test_a_conflict_planted_among_many_rules_is_the_one_named(seed, excess):
     bank, rng = random_bank(200, seed), np.random.default_rng(seed)

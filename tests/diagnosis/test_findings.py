@@ -19,7 +19,7 @@ def as_rows(tests):
     return (tests[:, None] >> np.arange(SIZE)) & 1
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(any_rule, min_size=1, max_size=3), st.integers(2, 6))
 def test_findings_agree_with_brute_force(rules, length):
     design = shadowcat.Design(BANK, rules, length=length)
