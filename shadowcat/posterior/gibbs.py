@@ -25,8 +25,8 @@ Responses = Sequence[tuple[int, int]]
 class Sampler:
     """What examinees share. `lengths` are those of the subtests, where they are known."""
 
-    def __init__(self, bank: Bank, samples: int, burn_in: int, lengths: Sequence[int]) -> None:
-        self.bank, self.samples, self.burn_in = bank, samples, burn_in
+    def __init__(self, bank: Bank, samples: int, steps: int, lengths: Sequence[int]) -> None:
+        self.bank, self.samples, self.steps = bank, samples, steps
         self.lengths: list[int] = np.full(bank.dimensions, lengths or 1).tolist()
         subpools = bank.membership.groups("subpool")
         self.members = subpools.members or [np.arange(len(bank))]
@@ -38,7 +38,7 @@ class Sampler:
         tested = tuple(sorted(chain.draws))
         intercepts, slopes, sds = self.regression(prior, tested, subpool)
         given = np.reshape([chain.draws[h] for h in tested], (len(tested), self.samples))
-        noise = chain.random(subpool).standard_normal(self.samples)
+        noise = _standardised(chain.random(subpool).standard_normal(self.samples))
         return np.asarray(intercepts + (slopes * given.T).sum(axis=1) + sds * noise)
 
     def extended(self, prior: Population, chain: "Chain", responses: Responses) -> "Chain":
@@ -72,14 +72,18 @@ class Sampler:
             fit = answers_to(model, rows, scores).log_likelihoods(points * model.total_slopes[rows])
             return np.asarray(fit - ((points - mean) / sd) ** 2 / 2)
 
-        shape, current = (self.burn_in, self.samples), log_density(theta)
+        shape, current = (self.steps, self.samples), log_density(theta)
         jumps, slacks = rng.normal(0, PROPOSAL_SDS * sd, shape), rng.standard_exponential(shape)
+        states = []
         for jump, slack in zip(jumps, slacks, strict=True):
             proposed = log_density(candidates := theta + jump)
             accepted = current - proposed < slack
             theta = np.where(accepted, candidates, theta)
             current = np.where(accepted, proposed, current)
-        return theta
+            states.append(theta)
+        # The next prior takes its moments from the chains, which know them better than the draws.
+        settled = np.array(states[len(states) // 2 :])
+        return np.asarray(settled.mean() + settled.std() * _standardised(theta))
 
     def _regression(
         self, prior: Population, tested: tuple[int, ...], subpool: int
@@ -173,3 +177,7 @@ class GibbsPosterior(Posterior):
         covariance = np.linalg.inv(self.prior.precision + np.diag(added))
         scale = sds / np.sqrt(covariance.diagonal())
         return np.asarray(covariance * np.outer(scale, scale))
+
+
+def _standardised(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / values.std())

@@ -17,7 +17,7 @@ from shadowcat.posterior.single import Estimators, SinglePosterior
 Factory = Callable[[Population], Posterior]
 
 SAMPLES = 500
-BURN_IN = 30
+STEPS = 30
 
 
 class Scorer:
@@ -67,8 +67,8 @@ class Scorer:
                 "scoring: 'mcmc' cannot score a bank with testlet variances; "
                 "use eap, or set testlet_effects = false"
             )
-        samples, burn_in = self.options.samples or SAMPLES, self.options.burn_in or BURN_IN
-        sampler = Sampler(self.bank, samples, burn_in, self.lengths)
+        samples, steps = self.options.samples or SAMPLES, self.options.steps or STEPS
+        sampler = Sampler(self.bank, samples, steps, self.lengths)
         return lambda prior: GibbsPosterior(sampler, prior)
 
     def _joint(self) -> Factory:

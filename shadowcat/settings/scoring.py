@@ -36,7 +36,7 @@ class Scoring(Section):
     slope: PositiveFloat | None = None
     intercept: float | None = None
     samples: Annotated[int, Field(ge=100, le=20_000)] | None = None  # of each ability, for "mcmc"
-    burn_in: Annotated[int, Field(ge=5, le=1000)] | None = None  # steps behind each sample
+    steps: Annotated[int, Field(ge=5, le=1000)] | None = None  # of the chain behind each sample
 
     @property
     def methods(self) -> tuple[str, str]:
@@ -45,8 +45,8 @@ class Scoring(Section):
 
     @model_validator(mode="after")
     def _check_sampler(self) -> Self:
-        if (self.samples or self.burn_in) and "mcmc" not in self.methods:
-            raise ValueError("samples and burn_in are for the method 'mcmc'")
+        if (self.samples or self.steps) and "mcmc" not in self.methods:
+            raise ValueError("samples and steps are for the method 'mcmc'")
         if self.range and "mcmc" in self.methods:
             raise ValueError("the method 'mcmc' cannot keep to a range")
         return self

@@ -8,17 +8,9 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal, norm
 
 import shadowcat
+from examples.battery_study import COVARIANCE, MEAN
 from shadowcat.irt import ResponseModel
 
-MEAN = np.array([-0.92, -1.04, -0.62, -0.96])
-COVARIANCE = np.array(
-    [
-        [1.02, 0.63, 0.85, 0.78],
-        [0.63, 0.80, 0.64, 0.71],
-        [0.85, 0.64, 1.21, 0.89],
-        [0.78, 0.71, 0.89, 1.18],
-    ]
-)
 COARSE, FINE = np.linspace(-6, 4.5, 43), np.linspace(-7, 6, 261)
 
 

@@ -8,7 +8,7 @@ from tests.posterior.quadrature import COVARIANCE, FINE, MEAN, Pool, moments, po
 from tests.support import finish, random_bank
 
 PRIOR = {"mean": MEAN, "covariance": COVARIANCE}
-QUICK = {"samples": 100, "burn_in": 5}
+QUICK = {"samples": 100, "steps": 5}
 
 
 def battery(pool, length=3, **scoring):
@@ -46,7 +46,7 @@ def test_one_step_samples_the_posterior_averaged_over_item_draws():
 def test_final_scores_replay_each_subtest_last():
     pool = Pool(size=5)
     responses = pool.responses(np.random.default_rng(1), 2, MEAN + 1)
-    estimate = posterior_after(battery(pool, 2, samples=20_000, burn_in=20), responses).final()
+    estimate = posterior_after(battery(pool, 2, samples=20_000, steps=20), responses).final()
     for h in range(4):
         own_last = sorted(responses, key=lambda response: pool.subpool[response[0]] == h)
         wanted = endless_draws(pool, own_last)[h]
@@ -56,7 +56,7 @@ def test_final_scores_replay_each_subtest_last():
 def test_prediction_allows_for_unequal_variances():
     pool = Pool(size=5).with_draws(np.random.default_rng(2), 7)
     responses = [(0, 1), (1, 1), (5, 0), (6, 0)]
-    posterior = posterior_after(battery(pool, 2, samples=20_000, burn_in=20), responses)
+    posterior = posterior_after(battery(pool, 2, samples=20_000, steps=20), responses)
     mean, sd = endless_draws(pool, responses)[1]
     assert (posterior.theta[1], posterior.se[1]) == pytest.approx((mean, sd), abs=0.03)
     slopes = np.linalg.solve(COVARIANCE[:2, :2], COVARIANCE[2, :2])

@@ -64,7 +64,7 @@ def test_the_order_adapts_unless_it_is_fixed():
     assert {tuple(runs(bank, test)) for test in given(fixed, 10)} == {listed}
 
 
-@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 100, "burn_in": 5}])
+@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 100, "steps": 5}])
 def test_rules_hold_within_subtests_and_across_them(scoring):
     bank = bank_of()
     free = Design(bank, prior=PRIOR, battery={"length": 4}, scoring=scoring)
@@ -93,7 +93,7 @@ def test_testlets_are_given_whole_and_their_variance_widens_the_scores():
     assert np.mean(result.se) > 1.1 * np.mean(ignoring.se)
 
 
-@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 200, "burn_in": 8}])
+@pytest.mark.parametrize("scoring", [{}, {"method": "mcmc", "samples": 200, "steps": 8}])
 def test_polytomous_and_right_or_wrong_items_mix(scoring):
     kinds = np.resize([Kind.LOGISTIC, Kind.GRADED, Kind.DIVIDE_BY_TOTAL], 24)
     steps = np.linspace(-2, 2, 24)[np.arange(24) * 7 % 24, None] + [-0.7, 0.0, 0.7]
