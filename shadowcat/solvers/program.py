@@ -98,8 +98,8 @@ class ProgramBuilder:
         *,
         lower: ArrayLike = 0.0,
         upper: ArrayLike = 1.0,
-        integer: bool = True,
-        branch_first: bool = False,
+        integer: ArrayLike = True,
+        branch_first: ArrayLike = False,
         penalty: ArrayLike = 0.0,
     ) -> Indices:
         traits = (lower, upper, integer, branch_first, penalty)
