@@ -6,15 +6,12 @@ import numpy as np
 
 from shadowcat.arrays import Floats, Mask
 from shadowcat.forms.model import Model, Part
-from shadowcat.forms.problem import Solution
+from shadowcat.forms.problem import Problem, Solution
 from shadowcat.forms.search import Search
 from shadowcat.forms.stages import solve_in_stages
 from shadowcat.forms.union import Promise
 
-ROUGH_GAP, FINE_GAP = (
-    1.0,
-    0.005,
-)  # the first takes any form, even where the bound is a deviation of 0
+ANY_GAP, ROUGH_GAP, FINE_GAP = 1.0, 0.05, 0.005
 SAMPLES = (5, 25, np.inf)  # in form lengths
 
 Attempts = Callable[[int, Floats], Iterator[list[Part]]]
@@ -47,7 +44,7 @@ def deal(search: Search, pools: Sequence[Mask], seconds: float, rough: bool) -> 
 
 def _deal(search: Search, attempts: Attempts, seconds: float, rough: bool) -> Solution | None:
     """None at a dead end. Each further attempt at a form gets twice the time."""
-    problem, gap = search.problem, ROUGH_GAP if rough else FINE_GAP
+    problem, gap = search.problem, _gap(search.problem, rough)
     settled: dict[int, Floats] = {}
     for form in range(problem.count):
         used = sum(settled.values(), np.zeros(problem.units))
@@ -63,3 +60,10 @@ def _deal(search: Search, attempts: Attempts, seconds: float, rough: bool) -> So
         else:
             return None
     return search.offer([np.flatnonzero(held[: len(problem.bank)]) for held in settled.values()])
+
+
+def _gap(problem: Problem, rough: bool) -> float:
+    """Swaps mend any choice of items, but not of testlets. A deviation has no useful rough gap."""
+    if not rough:
+        return FINE_GAP
+    return ROUGH_GAP if problem.bank.testlets and problem.goal.aim != "target" else ANY_GAP

@@ -140,8 +140,8 @@ class Model:
             return
         items = self.units[:, :size]
         for part, columns in zip(self.parts, items, strict=True):
-            for other, held in self.settled.items():
-                counted = (held[:size] > 0) & (columns >= 0) & sharing.counted(part.forms[0], other)
+            for form, held in self.settled.items():
+                counted = (held[:size] > 0) & (columns >= 0) & sharing.counted(part.forms[0], form)
                 yield Row.of(MAX_OVERLAP, columns[counted], upper=cap * len(part.forms))
         if any(len(part.forms) > 1 for part in self.parts):
             yield from self._all_pairs(cap)
@@ -159,8 +159,8 @@ class Model:
         sharing, size = self.problem.sharing, len(self.problem.bank)
         forms = sum(len(part.forms) for part in self.parts)
         room = np.minimum(sharing.most - self.used, forms)[:size]
-        counted = (room > 1) & (self.units >= 0).any(axis=0)[:size]
-        items = np.flatnonzero(counted & ~sharing.anchors.any(axis=0)[:size])
+        counted = (self.units[:, :size] >= 0).any(axis=0) & ~sharing.anchors[:, :size].any(axis=0)
+        items = np.flatnonzero(counted & (room > 1))
         extra = int(room[items].max(initial=1)) - 1
         uses = self._builder.add_columns(len(items) * extra, integer=False)
         for columns, further in zip(

@@ -15,7 +15,7 @@ def bundles_of(problem: Problem, start: Solution, pool: Mask) -> sparse.csc_arra
     Unless testlets are whole, forms keep theirs, so only the items of those are of use.
     """
     size, testlet_of = len(problem.bank), problem.bank.testlets.of_item
-    held = start.held.any(axis=0)
+    held = start.held.sum(axis=0) > 0
     wanted, leader = pool | held, np.arange(problem.units)
     inside = np.flatnonzero(testlet_of >= 0)
     if problem.whole_testlets:

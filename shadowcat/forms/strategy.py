@@ -42,12 +42,14 @@ class Strategy:
         self.pools = list(pools.values())
 
     def start(self) -> None:
-        search, forms = self.search, None
-        large = self.problem.count * self.kinds * self.pools[0].sum() > MANY_COLUMNS
-        if large and not self.problem.sharing.split:
-            forms = deal_greedily(search, self.promise, search.seconds_left / 2)
-        if forms := forms or deal(search, self.pools, search.seconds_left / 3, rough=True):
-            self._swap(forms)
+        search, problem = self.search, self.problem
+        columns = problem.count * self.kinds * self.pools[0].sum()
+        if problem.sharing.max_overlap:
+            columns *= problem.count
+        ways = [self._deal, self._deal_greedily]
+        for way in reversed(ways) if columns > MANY_COLUMNS else ways:
+            if not search.best and (forms := way()):
+                self._swap(forms)
 
     def start_from_union(self) -> None:
         """Whole items tighten the bound. Testlets, which swaps move badly, are dealt anew."""
@@ -69,15 +71,27 @@ class Strategy:
 
     def prove(self) -> None:
         """The plain model, which is also the last resort. It rarely helps with many forms."""
-        search, pool, count = self.search, self._needed(), self.problem.count
-        if search.affordable(pool) >= count:
-            solve_plainly(search, pool, 1.0 if count <= 2 or not search.best else 1 / (count - 1))
-        elif not search.best:
-            pools = [pool for pool in self.pools if search.affordable(pool) >= count]
-            solve_plainly(search, (pools or self.pools[:1])[-1], 1.0)
+        search, count = self.search, self.problem.count
+        pools = [self._needed()] if search.best else reversed(self.pools)
+        for pool in pools:
+            if search.affordable(pool) >= count:
+                solve_plainly(search, pool, 1 / max(count - 1, 1) if search.best else 1.0)
+                return
 
     def persist(self) -> None:
+        search = self.search
+        while not (search.best or search.over or search.stopped is Status.FAULT):
+            if not self._deal_greedily():
+                self._deal(share=self.problem.count)
         self._improve(inf, until=0.0)
+
+    def _deal(self, share: float = 1 / 3) -> Solution | None:
+        return deal(self.search, self.pools, self.search.seconds_left * share, rough=True)
+
+    def _deal_greedily(self) -> Solution | None:
+        if self.problem.sharing.split:  # every item must find a pool, which takes looking ahead
+            return None
+        return deal_greedily(self.search, self.promise, self.search.seconds_left / 2)
 
     def _improve(self, idle_rounds: float, until: float) -> None:
         search, current, idle = self.search, self.search.best, 0

@@ -116,7 +116,7 @@ class Walk:
             change[~alone, moves.source[~alone]] = 0
             mine &= (self.overlap[form] + change).max(axis=1) <= cap
             theirs &= (self.overlap[moves.source] - change).max(axis=1) <= cap
-        return mine & (alone | theirs)
+        return np.asarray(mine & (alone | theirs))
 
     def _shared(self, bundles: int | Indices) -> Floats:
         """How many items of these bundles each form holds."""

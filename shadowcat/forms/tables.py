@@ -44,7 +44,8 @@ def points_table(goal: Goal, forms: Sequence[Indices]) -> pd.DataFrame:
     for form, items in enumerate(forms):
         target = {} if goal.targets is None else {"target": goal.targets[form]}
         attained = {goal.options.curve: goal.curve[:, items].sum(axis=1)}
-        tables.append(pd.DataFrame({"form": form + 1, **where, **attained, **target}))
+        tables.append(pd.DataFrame(where).assign(**attained, **target))
+        tables[-1].insert(0, "form", form + 1)
     return pd.concat(tables, ignore_index=True)
 
 

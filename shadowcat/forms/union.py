@@ -52,9 +52,9 @@ def relax_union(search: Search) -> Promise:
         units = np.append(members, column)
         merits[units], used[units] = merits[units].sum() / len(members), used[column]
     keys = np.column_stack([-merits.round(9), search.luck()])[~used]
-    _, groups, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    _, places, sizes = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
     ranks = np.zeros(problem.units)
-    ranks[~used] = sizes.cumsum()[groups]
+    ranks[~used] = sizes.cumsum()[places]
     return Promise(bounds, ranks)
 
 

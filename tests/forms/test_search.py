@@ -72,8 +72,20 @@ def test_greedy_forms_are_valid():
 
 
 def test_the_plain_model_takes_over_at_a_dead_end(monkeypatch):
-    monkeypatch.setattr(strategy, "deal", lambda *_, **__: None)
+    monkeypatch.setattr(dealing, "_deal", lambda *_, **__: None)
     design = Design(random_bank(20), length=4, forms={"count": 2}, solver={"gap": 0.05})
+    assert shadowcat.assemble(design).summary["proved_optimal"]
+
+
+def test_a_plain_model_that_is_too_large_is_never_built(monkeypatch):
+    real, calls = dealing._deal, count()
+    monkeypatch.setattr(
+        dealing, "_deal", lambda *a, **k: real(*a, **k) if next(calls) > 2 else None
+    )
+    monkeypatch.setattr(searching, "ENTRIES_A_SECOND", 0)
+    monkeypatch.delattr(strategy, "solve_plainly")
+    solver = {"gap": 0.1, "time_limit": 60}
+    design = Design(random_bank(40), length=4, forms={"count": 2}, solver=solver)
     assert shadowcat.assemble(design).summary["proved_optimal"]
 
 
