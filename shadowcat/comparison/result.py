@@ -113,6 +113,6 @@ class SolverComparison:
         table = self.solvers.drop(columns="programs")
         table[["median_seconds", "p99_seconds", "max_seconds"]] *= 1000
         formats = {"objective": "{:.6g}", "gap": "{:.3%}", "proved_gap": "{:.3%}"}
-        for name in table.select_dtypes(float):
+        for name in table.select_dtypes(float).columns:
             table[name] = table[name].map(formats.get(name, "{:,.2f}").format, na_action="ignore")
         return table.astype(object).where(table.notna(), "-").rename(columns=HEADINGS)

@@ -75,7 +75,8 @@ def recorded_steps(design: Design, n: int, seed: int) -> Iterator[Step]:
     study, roster = prepare(own, n, seed, None, None, own.population)
     own.engine.assembler.solver = recorder = Recorder(own.engine.assembler.solver)
     for number in range(roster.n):
-        take_test(study, *roster.simulees(range(number, number + 1)), usage=None)
+        (simulee,) = roster.simulees(range(number, number + 1))
+        take_test(study, simulee, None)
         yield from recorder.steps
         recorder.steps.clear()
 

@@ -25,8 +25,8 @@ from shadowcat.solvers.registry import require_solver
 
 def check(design: Design, time_limit: float = PATIENCE) -> Findings:
     """Why a design cannot be met, or else what is tight in it. Any [forms] are checked too."""
-    if not time_limit > 0:
-        raise InputError("the time limit must be above 0 seconds")
+    if not 0 < time_limit < np.inf:
+        raise InputError("the time limit must be a number of seconds above 0")
     require_solver(design.settings.solver.name)
     budget, options = Budget(time_limit), design.settings.forms
     blueprint = form_blueprints(design)[0] if options.each else design.blueprint

@@ -1,5 +1,6 @@
 """What a check found, as tables and as a short text that leads with what needs attention."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
@@ -86,11 +87,11 @@ class Findings:
     ) -> Iterator[str]:
         """What a single rule asks for outright is no surprise, and is left out."""
         rules = self._rules
-        groups = [
-            (names, [f"testlet {id}" if unit == "testlet" else id for unit, id in rows.values])
-            for names, rows in table.groupby("rules", sort=False)[["unit", "id"]]
-            if not (len(names) == 1 and isinstance(rules[names[0]], asking))
-        ]
+        by_cause: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for unit, name, names in table.values:
+            if not (len(names) == 1 and isinstance(rules[names[0]], asking)):
+                by_cause[names].append(f"testlet {name}" if unit == "testlet" else name)
+        groups = list(by_cause.items())
         for names, ids in groups[:most]:
             cause = f", because of {listed(names, len(names))}" if names else ""
             yield f"{listed(ids, most)} {'is' if len(ids) == 1 else 'are'} {where}{cause}"

@@ -39,7 +39,7 @@ def pinned_columns(
         outcome = budget.note(solver.solve(replace(step, gains=gains)))
         if (values := outcome.values) is None:
             break
-        left = columns[values[columns] == value]
+        left: Indices = columns[values[columns] == value]
         if len(left) == len(columns):
             return left if outcome.status is Status.OPTIMAL else left[:0]
         columns = left if value else _not_swappable(program, values, left, len(suspects))

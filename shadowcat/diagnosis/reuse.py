@@ -29,7 +29,7 @@ def forms_exist(
         return None
     options = design.settings.forms
     keys = {"count", "max_use", "max_testlet_use", "max_overlap", "split"}
-    aimless = options.model_dump(include=keys) | {
+    aimless: dict[str, Any] = options.model_dump(include=keys) | {
         "each": [form.model_copy(update={"target": None}) for form in options.each],
         "tolerance": ANY_DEVIATION if options.split else None,
     }

@@ -56,8 +56,8 @@ def _absent_values(condition: str, attributes: Attributes) -> Iterator[str]:
 
 def _tested_values(condition: str) -> Iterator[tuple[Any, Any]]:
     """The tokens of each column and a value that it is looked up for."""
-    node: Any
-    for node in parse(condition).iter_subtrees_topdown():
+    tree: Any = parse(condition)
+    for node in tree.iter_subtrees_topdown():
         equality = node.data == "comparison" and COMPARISONS[node.children[1]] in EQUALITIES
         if equality or node.data in ("among", "outside"):
             for column, literal in product(node.find_data("column"), node.find_data("literal")):
