@@ -17,6 +17,7 @@ from shadowcat.exposure.usage import Usage
 Ineligible = NDArray[np.uint8]
 
 BRAKE = 4
+PASSING_BRAKE = 12
 ROUND = 19  # a prime: this many examinees in a row share out each column's uniform numbers evenly
 MOST_RELUCTANT = 40
 FORMAT = 1
@@ -53,6 +54,11 @@ class ExposureControl:
         rates = usage.rates
         worst = np.maximum(usage.given / np.maximum(usage.tests, 1), rates)
         chances *= (self.caps / np.maximum(worst, self.caps)) ** BRAKE
+        if self.edges:
+            # Examinees meet items in segments that they only pass through, so an excess in any
+            # segment slows them all. Two tests are forgiven, lest a rare segment do that by chance.
+            highest = ((usage.given - 2) / np.maximum(usage.tests, 1)).max(axis=0)
+            chances *= (self.caps / np.maximum(highest, self.caps)) ** PASSING_BRAKE
         chances[:, self.covered] = 1
         rng = np.random.default_rng([seed, number // ROUND])
         offsets, strides = rng.random(len(rates)), rng.integers(1, ROUND, len(rates))
