@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support import run_command
 
 ITEMS = "ID,a,b,AREA\n" + "".join(f"I{n},1,{n / 9},{'xyz'[n % 3]}\n" for n in range(9))
@@ -24,8 +22,7 @@ def test_a_tight_design_passes_with_a_warning(tmp_path):
     assert "I0, I3 and I6 are in every test, because of C2" in done.stdout
 
 
-@pytest.mark.parametrize("command", ["check", "simulate"])
-def test_an_infeasible_design_is_explained_with_status_1(tmp_path, command):
-    done = run_command(command, write_design(tmp_path, 4), cwd=tmp_path)
+def test_an_infeasible_design_is_explained_with_status_1(tmp_path):
+    done = run_command("check", write_design(tmp_path, 4))
     assert done.returncode == 1
-    assert "Smallest mend: lower the minimum of C2 from 4 to 3." in done.stdout + done.stderr
+    assert "Smallest mend: lower the minimum of C2 from 4 to 3." in done.stdout

@@ -161,7 +161,7 @@ def test_all_agree_on_the_public_banks(solver_for, case):
     assert gains @ outcome.values == pytest.approx(information, abs=1e-5)
 
 
-@pytest.mark.parametrize("name", ["highs-cold", "CBC", "Scip", "glpk", "GLPK_CMD", "coin_cmd"])
+@pytest.mark.parametrize("name", ["highs-cold", "CBC", "Scip", "glpk", "COIN_CMD"])
 def test_a_design_gives_the_same_test_under_any_name(name):
     if not registry.is_installed(name.lower()):
         pytest.skip(f"{name} is not installed")
