@@ -75,8 +75,8 @@ class Statement:
         self.problem.writeMPS(str(path))
 
     def into_highs(self) -> Any:
-        """A HiGHS instance that PuLP has loaded with the problem."""
-        loader = pulp.HiGHS(msg=False)
+        """A HiGHS instance with the rows. PuLP 3 would take quadratic time to mark integers."""
+        loader = pulp.HiGHS(msg=False, mip=False)
         if PULP_3:
             loader.createAndConfigureSolver(self.problem)
         loader.buildSolverModel(self.problem)
