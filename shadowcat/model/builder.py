@@ -71,6 +71,8 @@ def tally_rows(blueprint: Blueprint) -> Iterator[Row]:
     for rule in blueprint.rules:
         if isinstance(rule, Share | Mean | Sum) and rule.of == "item":
             counted += [members for _, members in rule.parts(bank) if len(members) < len(bank)]
+    if bank.testlets:
+        counted.append(len(bank) + np.arange(len(bank.testlets)))
     for members in counted:
         yield Row("tally", members, np.ones(len(members)), 0, len(members), tally=True)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shadowcat.arrays import Floats
+from shadowcat.solvers.groups import Groups
 from shadowcat.solvers.program import Program, for_products
 from shadowcat.solvers.relaxation import Bounds
 
@@ -23,6 +24,7 @@ class Branching:
         self.priority = np.where(self.first, len(program.rows) + 1, in_sums)
         binary = program.integer & (program.lower >= 0) & (program.upper <= 1)
         self.by_flips = bool(binary.all() and in_sums[~self.first].any())
+        self.groups = Groups(program) if self.by_flips else None
 
     def column(self, values: Floats) -> int | None:
         """The column to branch on, or None if the values are whole."""

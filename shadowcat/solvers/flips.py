@@ -17,10 +17,14 @@ MOST_SETS = 3000
 PRUNE_ABOVE = 100
 
 
-def best_nearby(relaxation: Relaxation, worth: float) -> tuple[Floats | None, float]:
+def best_nearby(
+    relaxation: Relaxation, worth: float, idle_rows: list[int]
+) -> tuple[Floats | None, float]:
     """The best binary solution met near a solved relaxation, and a bound on those not met."""
     free = (relaxation.bounds.lower < relaxation.bounds.upper).nonzero()[0]
-    prices = np.abs(relaxation.reduced_costs[free])
+    duals = relaxation.duals.copy()
+    duals[idle_rows] = 0  # their price belongs on the column, where it limits the search
+    prices = np.abs(relaxation.costs + relaxation.loaded.transposed @ duals)[free]
     budget = relaxation.objective - worth
     if len(free) > MOST_FLIPS:
         budget = min(budget, np.partition(prices, MOST_FLIPS)[MOST_FLIPS])
@@ -30,7 +34,7 @@ def best_nearby(relaxation: Relaxation, worth: float) -> tuple[Floats | None, fl
     values = np.rint(relaxation.values)
     signs = 1 - 2 * values[columns]
     changes = relaxation.loaded.columns(columns) * signs
-    sets = _list_sets(prices, changes, *_room(relaxation, values, budget), budget)
+    sets = _list_sets(prices, changes, *_room(relaxation, duals, values, budget), budget)
     if sets is None:
         return None, relaxation.objective
     if not len(sets):
@@ -40,9 +44,11 @@ def best_nearby(relaxation: Relaxation, worth: float) -> tuple[Floats | None, fl
     return values, relaxation.objective - budget
 
 
-def _room(relaxation: Relaxation, base: Floats, budget: float) -> tuple[Floats, Floats]:
+def _room(
+    relaxation: Relaxation, duals: Floats, base: Floats, budget: float
+) -> tuple[Floats, Floats]:
     """How far each row may move from the base. A row with a dual cannot afford much slack."""
-    lower, upper, duals = relaxation.bounds.row_lower, relaxation.bounds.row_upper, relaxation.duals
+    lower, upper = relaxation.bounds.row_lower, relaxation.bounds.row_upper
     slack = min(budget, 1e100) / np.maximum(np.abs(duals), DUAL_TOLERANCE)
     at_upper, at_lower = duals < -DUAL_TOLERANCE, duals > DUAL_TOLERANCE
     low = np.where(at_upper, np.maximum(lower, upper - slack), lower)

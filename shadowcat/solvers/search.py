@@ -44,16 +44,19 @@ class Search:
 
     def _expand(self) -> None:
         relaxation, branching = self.relaxation, self.branching
-        values, bound = relaxation.values, relaxation.objective
+        node, values, bound = relaxation.bounds, relaxation.values, relaxation.objective
         if (column := branching.column(values)) is None:
             self._offer(values)
         elif bound > self.worth:
-            if not (sides := branching.on_tally(relaxation.bounds, values)):
-                sides = branching.on_column(relaxation.bounds, values, column)
-                if branching.by_flips and not branching.first[column]:
-                    found, bound = best_nearby(relaxation, self.worth)
+            sides = branching.on_tally(node, values)
+            if not sides and (groups := branching.groups) and not branching.first[column]:
+                sides = groups.settle(node, values)
+                if not sides:
+                    found, bound = best_nearby(relaxation, self.worth, groups.idle_rows)
                     self._offer(found)
-            self.waiting += [(side, bound) for side in sides]
+            self.waiting += [
+                (side, bound) for side in sides or branching.on_column(node, values, column)
+            ]
 
     def _offer(self, values: Floats | None) -> None:
         if values is not None and (objective := float(self.step.costs @ values)) > self.worth:
