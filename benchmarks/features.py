@@ -68,7 +68,7 @@ def tools(inputs: Inputs) -> Rows:
 
 
 def _large(inputs: Inputs, name: str) -> Path:
-    folder = inputs.generated(LARGE, 60, testlets=name == "passages")
+    folder = inputs.generated(*((1000, 30, 20, True) if name == "passages" else (LARGE, 60)))
     if name == "multidimensional":
         items = pd.read_csv(folder / "items.csv")
         slopes = np.eye(10)[np.arange(LARGE) % 10] * items[["PAR1"]].to_numpy()

@@ -20,6 +20,7 @@ from shadowcat.posterior import Population
 from shadowcat.session import Admission, Engine, Session, State
 from shadowcat.session.state import pack
 from shadowcat.settings import Entry, Extent, Normal, Section, Settings, validated
+from shadowcat.solvers.registry import require_solver
 
 
 class Design:
@@ -38,6 +39,7 @@ class Design:
         self._given |= {"length": length, "whole_testlets": whole_testlets}
         self.settings = validated(Settings, {k: v for k, v in sections.items() if v is not None})
         extent = validated(Extent, {"length": length, "whole_testlets": whole_testlets})
+        require_solver(self.settings.solver.name)
         self.blueprint = _blueprint(bank, self._given["rules"], extent, self.settings)
         self.bank = self.blueprint.bank
         self.sources: dict[str, str] = {}  # the SHA-256 of each file that it was read from

@@ -58,7 +58,8 @@ def complete_rules(
     """The user's rules, each with an ID, and the rules that the other settings stand for."""
     complete = named(rules)
     if length:
-        complete.insert(0, Count(id="length", min=length[0], max=length[1]))
+        name = "blueprint.length" if any(rule.id == "length" for rule in complete) else "length"
+        complete.insert(0, Count(id=name, min=length[0], max=length[1]))
     if not any(isinstance(r, Count) and r.is_length and r.max is not None for r in complete):
         raise InputError("the test has no length: set blueprint.length, or a rule that gives it")
     if whole_testlets:

@@ -35,7 +35,7 @@ def test_rules_from_files_and_tables(load, save):
     )
     assert {rule.id: rule.describe() for rule in design.blueprint.rules} == {
         "C1": "exactly 4 items",
-        "R2": "at least 1 items, for each AREA",
+        "R2": "at least 1 item, for each AREA",
         "mean": "a mean B of at most 1 over items",
     }
     assert design.settings.forms.each[0].rules[0].ids == ("I1",)

@@ -1,5 +1,6 @@
 """Rules that bound a count or a sum."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,7 +28,8 @@ class Count(Selecting, Bounded):
             yield self.measure(label, sample.total(self.of, members), self.lower, self.upper)
 
     def describe(self) -> str:
-        return f"{self.bounds_in_words} {self.scope}"
+        words = f"{self.bounds_in_words} {self.scope}"
+        return re.sub(r"^([a-z ]+ 1 (item|testlet))s", r"\1", words)
 
 
 class Sum(Selecting, Bounded):
