@@ -1,13 +1,14 @@
 """The fast path: the warm relaxation, a little branching, and only then HiGHS's MIP solver."""
 
 from dataclasses import replace
+from math import inf
 from time import perf_counter
 
 from shadowcat.solvers.base import Outcome, Solver, Status, Step
 from shadowcat.solvers.branching import Branching
 from shadowcat.solvers.mip import solve_mip
 from shadowcat.solvers.program import Program
-from shadowcat.solvers.relaxation import Bounds, Relaxation
+from shadowcat.solvers.relaxation import Bounds, Ending, Relaxation
 from shadowcat.solvers.search import NEGLIGIBLE, Search
 
 
@@ -19,17 +20,19 @@ class FastHighs(Solver):
 
     def search(self, step: Step) -> Outcome:
         deadline, relaxation, costs = perf_counter() + self.time_limit, self.relaxation, step.costs
-        relaxation.begin(costs, step.lower if step.incumbent is None else step.incumbent)
-        rows = relaxation.loaded
-        status = relaxation.solve(Bounds(step.lower, step.upper, rows.lower, rows.upper))
-        if status is Status.INFEASIBLE and step.incumbent is None:
-            return Outcome(status, path="relaxation")
-        if status is Status.OPTIMAL:
-            bound = relaxation.objective
-            if step.incumbent is not None and bound <= costs @ step.incumbent + NEGLIGIBLE:
-                return Outcome(status, step.incumbent, "relaxation", bound)
+        incumbent, rows = step.incumbent, relaxation.loaded
+        relaxation.begin(costs, step.lower if incumbent is None else incumbent)
+        known = -inf if incumbent is None else float(costs @ incumbent) + NEGLIGIBLE
+        ending = relaxation.solve(Bounds(step.lower, step.upper, rows.lower, rows.upper), known)
+        if ending is Ending.CUT_OFF:
+            return Outcome(Status.OPTIMAL, incumbent, "relaxation", known)
+        if ending is Ending.INFEASIBLE and incumbent is None:
+            return Outcome(Status.INFEASIBLE, path="relaxation")
+        if ending is Ending.SOLVED:
             if self.branching.column(relaxation.values) is None:
-                return Outcome(status, relaxation.values, "relaxation", bound)
+                return Outcome(
+                    Status.OPTIMAL, relaxation.values, "relaxation", relaxation.objective
+                )
             outcome = Search(relaxation, self.branching, step, self.gap).run(deadline)
             if outcome.status in (Status.OPTIMAL, Status.INFEASIBLE):
                 return outcome

@@ -1,13 +1,13 @@
 """The linear relaxation, kept warm in HiGHS on a working set of rows and columns."""
 
 from dataclasses import dataclass
+from enum import Enum
 
 import highspy
 import numpy as np
 
-from shadowcat.arrays import Floats, Indices, Mask
-from shadowcat.solvers.base import Status
-from shadowcat.solvers.highs import STATUSES, loaded, new_highs
+from shadowcat.arrays import Floats, Indices
+from shadowcat.solvers.highs import loaded, new_highs
 from shadowcat.solvers.program import Program
 from shadowcat.solvers.working_set import WorkingSet
 
@@ -15,7 +15,16 @@ DUAL_TOLERANCE = 1e-9
 PRIMAL_TOLERANCE = 1e-7
 MOST_ENTERING = 60
 IDLE_STEPS = 64
-CUT_OFF = highspy.HighsModelStatus.kObjectiveBound
+
+
+class Ending(Enum):
+    SOLVED = highspy.HighsModelStatus.kOptimal.value
+    CUT_OFF = highspy.HighsModelStatus.kObjectiveBound.value
+    INFEASIBLE = highspy.HighsModelStatus.kInfeasible.value
+    FAILED = None
+
+
+ENDINGS = {ending.value: ending for ending in Ending}
 
 
 @dataclass(slots=True)
@@ -45,7 +54,6 @@ class Relaxation:
         self.costs: Floats = np.zeros(len(program))
         self.values: Floats = np.zeros(len(program))
         self.duals: Floats = np.zeros(len(model.lower))
-        self.reduced_costs = self.costs
         self.objective = 0.0
         self.bounds = Bounds(program.lower, program.upper, model.lower, model.upper)
         self._cutoff = -np.inf
@@ -61,34 +69,39 @@ class Relaxation:
         self._steps += 1
         if self._steps % IDLE_STEPS == 0:
             self._release_idle()
-        columns = self.columns
-        self._admit_columns(np.logical_and(start, columns.outside).nonzero()[0])
+        columns, used = self.columns, start.nonzero()[0]
+        columns.last_used[used] = self._steps
+        self._admit_columns(used[columns.outside[used]])
         self.highs.changeColsCost(columns.size, columns.slots, -costs[columns.members])
 
-    def solve(self, bounds: Bounds, cutoff: float = -np.inf) -> Status:
-        """Optimise over the whole program. If nothing beats the cutoff, it counts as infeasible."""
-        highs, columns, rows = self.highs, self.columns, self.rows
-        lower, upper = bounds.lower, bounds.upper
+    def solve(self, bounds: Bounds, cutoff: float = -np.inf) -> Ending:
+        """Optimise over the whole program, unless it turns out that nothing beats the cutoff."""
+        highs, columns = self.highs, self.columns
         self._aim(bounds, cutoff)
         while True:
             held = columns.members
-            highs.changeColsBounds(columns.size, columns.slots, lower[held], upper[held])
+            highs.changeColsBounds(
+                columns.size, columns.slots, bounds.lower[held], bounds.upper[held]
+            )
             highs.run()
-            ending = highs.getModelStatus()
-            status = Status.INFEASIBLE if ending == CUT_OFF else STATUSES.get(ending, Status.FAULT)
-            waiting = np.logical_and(upper, columns.outside)
-            if status is Status.OPTIMAL or ending == CUT_OFF:
-                self._read_solution()
-                entering = _best(
-                    waiting & (self.reduced_costs > DUAL_TOLERANCE), self.reduced_costs
-                )
-            else:
-                entering = self._rescuers(waiting)
-            broken = self._broken_rows() if status is Status.OPTIMAL and not rows.complete else ()
-            if not len(entering) and not len(broken):
-                return status
-            self._admit_columns(entering)
-            self._admit_rows(np.asarray(broken, dtype=np.intp))
+            ending = ENDINGS.get(highs.getModelStatus().value, Ending.FAILED)
+            if ending is Ending.INFEASIBLE or ending is Ending.FAILED:
+                if self._admit_columns(self._rescuers()):
+                    continue
+                return ending
+            solution = highs.getSolution()
+            self.objective = -highs.getObjectiveValue()
+            self.duals = np.zeros(len(self.duals))
+            self.duals[self.rows.members] = solution.row_dual
+            if ending is Ending.CUT_OFF or self.objective <= cutoff:
+                if not self._admit_columns(self._priced_in()):
+                    return Ending.CUT_OFF
+                continue
+            self.values = np.zeros(len(self.costs))
+            self.values[held] = solution.col_value
+            if not (self._admit_columns(self._priced_in()) | self._admit_rows(self._broken_rows())):
+                self.rows.last_used[self.duals.nonzero()[0]] = self._steps
+                return ending
 
     def _aim(self, bounds: Bounds, cutoff: float) -> None:
         old, self.bounds = self.bounds, bounds
@@ -100,41 +113,43 @@ class Relaxation:
             self._cutoff = cutoff
             self.highs.setOptionValue("objective_bound", -cutoff)
 
-    def _read_solution(self) -> None:
-        solution = self.highs.getSolution()
-        self.objective = -self.highs.getObjectiveValue()
-        self.values = np.zeros(len(self.costs))
-        self.values[self.columns.members] = solution.col_value
-        self.duals = np.zeros(len(self.duals))
-        self.duals[self.rows.members] = solution.row_dual
-        self.reduced_costs = self.costs + self.loaded.transposed @ self.duals
-        if self._steps % 4 == 0:
-            self.columns.last_used[self.values != 0] = self._steps
-            self.rows.last_used[self.duals != 0] = self._steps
+    def _priced_in(self) -> Indices:
+        reduced = self.costs + self.loaded.transposed @ self.duals
+        promising = ((reduced > DUAL_TOLERANCE) & self.columns.outside).nonzero()[0]
+        return self._best(promising, reduced, MOST_ENTERING) if len(promising) else promising
 
-    def _rescuers(self, waiting: Mask) -> Indices:
+    def _rescuers(self) -> Indices:
         """Columns that could make an infeasible working set feasible, by its dual ray."""
+        promising = self.columns.outside
         if self.highs.getDualRayExist()[1]:
             ray = np.zeros(len(self.duals))
             ray[self.rows.members] = self.highs.getDualRay()[2]
-            waiting = waiting & (self.loaded.transposed @ ray > DUAL_TOLERANCE)
-        return _best(waiting, self.costs, max(MOST_ENTERING, self.columns.size // 2))
+            promising = promising & (self.loaded.transposed @ ray > DUAL_TOLERANCE)
+        return self._best(
+            promising.nonzero()[0], self.costs, MOST_ENTERING + self.columns.size // 2
+        )
+
+    def _best(self, columns: Indices, worth: Floats, most: int) -> Indices:
+        free = columns[self.bounds.upper[columns] > 0]
+        return free[np.argpartition(-worth[free], most)[:most]] if len(free) > most else free
 
     def _broken_rows(self) -> Indices:
         activity = self.loaded.product @ self.values
         excess = np.maximum(self.bounds.row_lower - activity, activity - self.bounds.row_upper)
         return np.asarray(((excess > PRIMAL_TOLERANCE) & self.rows.outside).nonzero()[0])
 
-    def _admit_columns(self, new: Indices) -> None:
+    def _admit_columns(self, new: Indices) -> bool:
         if len(new):
             entries, zeros = self.columns.admit(new, self.rows, self._steps), np.zeros(len(new))
             self.highs.addCols(len(new), -self.costs[new], zeros, zeros, *entries)
+        return len(new) > 0
 
-    def _admit_rows(self, new: Indices) -> None:
+    def _admit_rows(self, new: Indices) -> bool:
         if len(new):
             entries = self.rows.admit(new, self.columns, self._steps)
             lower, upper = self.bounds.row_lower[new], self.bounds.row_upper[new]
             self.highs.addRows(len(new), lower, upper, *entries)
+        return len(new) > 0
 
     def _release_idle(self) -> None:
         """Only nonbasic columns and basic rows can go without spoiling the basis."""
@@ -146,8 +161,3 @@ class Relaxation:
         nonbasic = ~np.isin(self.columns.slots, basic)
         self.highs.deleteCols(*self.columns.release(nonbasic, since))
         self.highs.deleteRows(*self.rows.release(np.isin(-1 - self.rows.slots, basic), since))
-
-
-def _best(candidates: Mask, worth: Floats, most: int = MOST_ENTERING) -> Indices:
-    found = candidates.nonzero()[0]
-    return found[np.argpartition(-worth[found], most)[:most]] if len(found) > most else found

@@ -8,7 +8,7 @@ from shadowcat.arrays import Floats
 from shadowcat.solvers.base import Outcome, Status, Step
 from shadowcat.solvers.branching import Branching
 from shadowcat.solvers.flips import best_nearby
-from shadowcat.solvers.relaxation import Bounds, Relaxation
+from shadowcat.solvers.relaxation import Bounds, Ending, Relaxation
 
 NODE_LIMIT = 200
 NEGLIGIBLE = 1e-9
@@ -34,10 +34,10 @@ class Search:
                 continue
             if (nodes := nodes + 1) > NODE_LIMIT or perf_counter() > deadline:
                 return Outcome(Status.TIME_LIMIT, self.best)
-            status = self.relaxation.solve(bounds, self.worth)
-            if status is Status.OPTIMAL:
+            ending = self.relaxation.solve(bounds, self.worth)
+            if ending is Ending.SOLVED:
                 self._expand()
-            elif status is not Status.INFEASIBLE:
+            elif ending is Ending.FAILED:
                 return Outcome(Status.FAULT, self.best)
         status = Status.INFEASIBLE if self.best is None else Status.OPTIMAL
         return Outcome(status, self.best, "branching", min(root, self.worth))

@@ -23,7 +23,6 @@ class WorkingSet:
         self.slot_of = np.full(len(self.last_used), -1, dtype=np.int32)
         self.slot_of[members] = self.slots
         self.outside: Mask = self.slot_of < 0
-        self.complete = self.size == len(self.last_used)
 
     def admit(self, new: Indices, across: "WorkingSet", now: int) -> tuple[Any, ...]:
         """Take in members, and return their entries within `across` as HiGHS wants them."""
