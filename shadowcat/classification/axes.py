@@ -91,7 +91,7 @@ def axes_for(
     if "reference" in on:
         direction = np.array(options.weights or _reference(bank.model.slopes[:, chosen]))
         direction = direction / np.linalg.norm(direction) @ unit[chosen]
-        axes.append(ReferenceAxis("", direction, unit[chosen].any(axis=0)))
+        axes.append(ReferenceAxis("", direction, np.isin(range(bank.dimensions), chosen)))
     return axes
 
 

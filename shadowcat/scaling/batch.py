@@ -46,7 +46,7 @@ class Batch:
         self.testlets = bank.testlets.of_item[items[self._firsts]]  # of each visit, or -1
         self.examinees = self._examinee[self._firsts]
         self._first_visits = np.searchsorted(self.examinees, np.arange(len(scores)))
-        self._answers = answers_to(bank.model, items, scores[self._examinee, items])
+        self._answers = answers_to(bank.model, items, scores[self._examinee, items].astype(np.intp))
         self._slopes, self._loads = bank.model.slopes[items], bank.model.total_slopes[items]
         self._greatest = np.bincount(self._visit, greatest_information(bank.model)[items])
         # Each examinee's shells are turned another way, so that their errors average out.

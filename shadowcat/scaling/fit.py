@@ -1,5 +1,6 @@
 """Marginal maximum likelihood, by scoring with the outer products of the examinees' gradients."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def estimate_variances(design: Design, responses: Source, *, pooled: bool = Fals
     scores = scores[(scores >= 0).any(axis=1)]
     _refuse_thin_sample(design, scores)
     parameters = Parameters(design, scores, pooled)
-    count = min(-(-np.count_nonzero(scores >= 0) // ANSWERS_IN_A_BATCH), len(scores))
+    count = min(ceil(np.count_nonzero(scores >= 0) / ANSWERS_IN_A_BATCH), len(scores))
     rng = np.random.default_rng(0)
     batches = [Batch(design.bank, part, rng) for part in np.array_split(scores, count)]
     values, errors, converged = _maximise(parameters, batches)
