@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
-from benchmarks import features, steps
+from benchmarks import features, forms, steps
 from benchmarks.inputs import Inputs
 
 GROUPS = {
@@ -20,6 +20,10 @@ GROUPS = {
     "plain": steps.no_blueprint,
     "multidimensional": steps.multidimensional,
     "features": features.adaptive,
+    "forms": forms.parallel,
+    "target": forms.target,
+    "delivery": features.delivery,
+    "jobs": features.jobs,
     "tools": features.tools,
 }
 

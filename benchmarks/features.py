@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import shadowcat
+from benchmarks import peers
 from benchmarks.inputs import Inputs, design_file
 from benchmarks.steps import Rows
-from benchmarks.timing import command_time, cpu_time, http_answer, simulated_step
+from benchmarks.timing import command_time, cpu_time, http_answers, simulated_step
 from shadowcat.examples import example
 
 LARGE = 10_000
@@ -49,7 +50,7 @@ def adaptive(inputs: Inputs) -> Rows:
                 "examinees": count,
                 "Python": simulated_step(design, count, inputs.seed),
                 "command": command / len(pd.read_csv(out / "steps.csv")),
-                "HTTP": http_answer(path, min(count, inputs.examinees(10)), inputs.seed),
+                "HTTP": http_answers(path, min(count, inputs.examinees(10)), inputs.seed)[0].mean(),
             }
 
 
@@ -65,6 +66,32 @@ def tools(inputs: Inputs) -> Rows:
             python = cpu_time(lambda job=job, design=design: getattr(shadowcat, job)(design))
             command = command_time(job, path, *options)
             yield {"job": job, "items": len(design.bank), "Python": python, "command": command}
+
+
+def delivery(inputs: Inputs) -> Rows:
+    """Clients answer without a pause, and share the machine with the server."""
+    for name in inputs.public_names("science"):
+        peer, _ = peers.testdesign(inputs.public(name), inputs.examinees(10))
+        for clients, workers, tests in ((1, 1, 50), (10, 2, 100), (200, 2, 200)):
+            path = design_file(inputs.public(name))
+            times, rate = http_answers(path, inputs.examinees(tests), inputs.seed, clients, workers)
+            yield {
+                "clients": clients,
+                "workers": workers,
+                "answers a second": rate,
+                "mean": times.mean(),
+                "99th percentile": np.quantile(times, 0.99),
+                "TestDesign's step": peer,
+            }
+
+
+def jobs(inputs: Inputs) -> Rows:
+    count = inputs.examinees(10_000)
+    for name in inputs.public_names("bayes"):
+        for cap, more in (("none", ""), (0.25, "[exposure]\nmax_rate = 0.25")):
+            run = ["simulate", design_file(inputs.public(name), more), "-n", count, "--no-report"]
+            one, two = (command_time(*run, "--jobs", n, "--out", inputs.folder()) for n in (1, 2))
+            yield {"examinees": count, "cap": cap, "1 job": one, "2 jobs": two, "ratio": one / two}
 
 
 def _large(inputs: Inputs, name: str) -> Path:

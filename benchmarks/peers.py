@@ -32,6 +32,12 @@ def testdesign(folder: Path, examinees: int, cap: float = 1.0) -> tuple[float, s
     return min(((time, solver) for solver, time in times.items()), default=(nan, "not installed"))
 
 
+def testdesign_form(folder: Path) -> tuple[float, str]:
+    """The time of one form with a target, by the fastest solver."""
+    times = [(_run("RSCRIPT", "testdesign.R", 20, folder, name, 0, 1), name) for name in SOLVERS]
+    return min((pair for pair in times if pair[0] > 0), default=(nan, "not installed"))
+
+
 def mirtcat(folder: Path, examinees: int) -> float:
     return _run("MIRTCAT_RSCRIPT", "mirtcat.R", 3600, folder, examinees)
 

@@ -5,7 +5,8 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from json import dumps, loads
 from pathlib import Path
@@ -55,18 +56,33 @@ def command_time(*arguments: object) -> float:
     return 1000 * (perf_counter() - start)
 
 
-def http_answer(path: Path, examinees: int, seed: int) -> float:
-    """Wall time of an answer, from request to reply, with its commit to SQLite."""
-    design, rng, times = shadowcat.load_design(path), np.random.default_rng(seed), []
-    with _server(path) as post:
-        for number in range(examinees + 1):
-            scores, reply = _scores(design, rng), post("/sessions", {"examinee": str(number)})
+def http_answers(
+    path: Path, examinees: int, seed: int, clients: int = 1, workers: int = 1
+) -> tuple[np.ndarray, float]:
+    """The wall time of each answer, with its commit to SQLite; and the answers in a second."""
+    design, token = shadowcat.load_design(path), os.urandom(16).hex()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+
+    def take_test(number: int) -> list[float]:
+        scores, times = _scores(design, np.random.default_rng([seed, number])), []
+        with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+
+            def post(route: str, body: Any) -> Any:
+                connection.request("POST", route, dumps(body).encode(), headers)
+                return loads(connection.getresponse().read())
+
+            reply = post("/sessions", {"examinee": f"{token} {number}"})
             while item := reply["next_item"]:
-                start = perf_counter()
-                answer = {"item": item, "score": scores[item]}
+                start, answer = perf_counter(), {"item": item, "score": scores[item]}
                 reply = post(f"/sessions/{reply['id']}/answers", answer)
-                times += [perf_counter() - start] * (number > 0)
-    return 1000 * float(np.mean(times))
+                times.append(1000 * (perf_counter() - start))
+        return times
+
+    with _server(path, token, workers) as port, ThreadPoolExecutor(clients) as pool:
+        list(pool.map(take_test, range(examinees, examinees + min(clients, 10))))
+        start = perf_counter()
+        times = np.concatenate(list(pool.map(take_test, range(examinees))))
+        return times, len(times) / (perf_counter() - start)
 
 
 def _scores(design: shadowcat.Design, rng: np.random.Generator) -> dict[str, int]:
@@ -77,18 +93,11 @@ def _scores(design: shadowcat.Design, rng: np.random.Generator) -> dict[str, int
 
 
 @contextmanager
-def _server(path: Path) -> Iterator[Callable[[str, Any], Any]]:
+def _server(path: Path, token: str, workers: int) -> Iterator[int]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    token, connection = os.urandom(16).hex(), HTTPConnection("127.0.0.1", port, timeout=120)
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-
-    def post(route: str, body: Any) -> Any:
-        connection.request("POST", route, dumps(body).encode(), headers)
-        return loads(connection.getresponse().read())
-
-    command = [*COMMAND, "serve", path, "--port", str(port)]
+    command = [*COMMAND, "serve", path, "--port", str(port), "--workers", str(workers)]
     environment = os.environ | {"SHADOWCAT_TOKEN": token}
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
@@ -97,7 +106,6 @@ def _server(path: Path) -> Iterator[Callable[[str, Any], Any]]:
                     if probe.connect_ex(("127.0.0.1", port)) == 0 or server.poll() is not None:
                         break
                 sleep(0.1)
-            yield post
+            yield port
         finally:
-            connection.close()
             server.terminate()

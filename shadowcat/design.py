@@ -72,7 +72,8 @@ class Design:
         admission.seen, admission.excluded = tuple(map(str, seen)), tuple(map(str, excluded))
         if prior is not None or theta is not None:
             entry = validated(Entry, {"prior": prior, "theta": theta})
-            admission.prior, admission.start = entry.prior, entry.theta
+            admission.prior = entry.prior and self.engine.scorer.prior.completing(entry.prior)
+            admission.start = entry.theta
         if exposure := self.engine.exposure:
             counts = usage or self.usage or exposure.no_usage()
             admission.ineligible = pack(exposure.draw(counts, seed, number))

@@ -50,6 +50,14 @@ class Population:
     def roots(self) -> Floats:
         return np.asarray(np.linalg.cholesky(self.covariances), dtype=float)
 
+    def completing(self, own: settings.Normal) -> settings.Normal:
+        """An examinee's own prior, with what it leaves out taken from this one."""
+        spread = self.covariance if own.correlation is None else self.sd**2
+        given = {key: getattr(own, key) for key in own.model_fields_set}
+        return settings.validated(
+            settings.Normal, {"mean": self.mean, "covariance": spread} | given
+        )
+
     def log_density(self, points: Floats) -> Floats:
         """Up to a constant, at points of shape (count, dimensions)."""
         centred = points - self.mean

@@ -7,7 +7,6 @@ from shadowcat.posterior import Population
 from shadowcat.posterior.population import per_dimension
 from shadowcat.service.messages import Start
 from shadowcat.session import Admission
-from shadowcat.settings import Normal, validated
 
 REACH = 10  # in SDs of the design's prior
 
@@ -18,7 +17,7 @@ def settled(request: Start, prior: Population) -> Start:
     if request.theta:
         points["theta"] = per_dimension(request.theta, dimensions, "theta")
     if request.prior:
-        normal = _completed(request.prior, prior)
+        normal = prior.completing(request.prior)
         request = request.model_copy(update={"prior": normal})
         with np.errstate(all="ignore"):
             own = Population.of(normal, dimensions, "prior")
@@ -34,10 +33,3 @@ def settled(request: Start, prior: Population) -> Start:
 def is_same(admission: Admission, request: Start) -> bool:
     began = admission.prior, admission.start, set(admission.seen), set(admission.excluded)
     return began == (request.prior, request.theta, set(request.seen), set(request.excluded))
-
-
-def _completed(own: Normal, prior: Population) -> Normal:
-    """What the examinee's prior leaves out is as in the design's."""
-    spread = prior.covariance if own.correlation is None else prior.sd**2
-    given = {key: getattr(own, key) for key in own.model_fields_set}
-    return validated(Normal, {"mean": prior.mean, "covariance": spread} | given)

@@ -6,7 +6,7 @@ from itertools import accumulate, chain, pairwise, repeat, takewhile
 from shadowcat.exposure.control import ROUND
 
 LARGEST = 250  # a solver remembers the programs of one block, so longer blocks are faster
-OPENING = (50,) * 4 + (100,) * 8  # short, so that a small study is shared out too
+OPENING = (50, 50, 150)  # short, so that a small study is shared out too
 GROWTH = 4  # a cohort adds at most a quarter to those before it, lest exposure rates swing
 
 

@@ -96,6 +96,11 @@ def test_a_start_range_is_drawn_from_the_seed_and_an_examinee_can_bring_their_ow
     assert ranged.start(1, theta=1.25).posterior.theta == (1.25,)
 
 
+def test_an_own_prior_takes_what_it_leaves_out_from_the_design(design):
+    posterior = design.replace(prior={"covariance": 4}).start(1, prior={"mean": 1}).posterior
+    assert (posterior.theta, posterior.se) == ((1,), (2,))
+
+
 class Faulty(Solver):
     def __init__(self, program, answer):
         super().__init__(program, 0, 1)
