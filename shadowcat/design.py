@@ -36,6 +36,10 @@ class Design:
         **sections: Section | Mapping[str, Any] | None,
     ) -> None:
         self._given: dict[str, Any] = {"bank": bank, "rules": list(rules)}
+        if not isinstance(bank, Bank):
+            raise InputError("bank: give a Bank, which load_bank makes from files or DataFrames")
+        if not all(isinstance(rule, Rule) for rule in self._given["rules"]):
+            raise InputError("rules: give rule objects such as Count, or the result of load_rules")
         self._given |= {"length": length, "whole_testlets": whole_testlets}
         self.settings = validated(Settings, {k: v for k, v in sections.items() if v is not None})
         extent = validated(Extent, {"length": length, "whole_testlets": whole_testlets})
@@ -61,7 +65,7 @@ class Design:
 
         Examinees who share a seed need different names. Numbering them in order spreads
         eligibility and field-test items evenly. Exposure control follows `usage`, which the caller
-        then keeps up with `Session.count_in`; without it, the design counts and numbers tests itself.
+        then keeps up with `Session.count_in`; without it, the design counts and numbers tests.
         """
         seed = secrets.randbits(63) if seed is None else seed
         if number is None:

@@ -3,9 +3,11 @@
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Annotated
 
 import typer
 
+from shadowcat import __version__
 from shadowcat.cli import commands
 from shadowcat.errors import InputError, ShadowcatError
 
@@ -20,9 +22,13 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _options() -> None:
-    pass
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show it and exit.")] = False,
+) -> None:
+    if version:
+        typer.echo(f"shadowcat {__version__}")
+        raise typer.Exit
 
 
 for module in iter_modules(commands.__path__):

@@ -19,17 +19,19 @@ from shadowcat.diagnosis.spelling import unmatched
 from shadowcat.diagnosis.supply import supply_table
 from shadowcat.errors import InputError, SolverError
 from shadowcat.forms import form_blueprints
+from shadowcat.forms.goal import Goal
 from shadowcat.solvers import Status
-from shadowcat.solvers.registry import require_solver
 
 
 def check(design: Design, time_limit: float = PATIENCE) -> Findings:
     """Why a design cannot be met, or else what is tight in it. Any [forms] are checked too."""
     if not 0 < time_limit < np.inf:
         raise InputError("the time limit must be a number of seconds above 0")
-    require_solver(design.settings.solver.name)
     budget, options = Budget(time_limit), design.settings.forms
-    blueprint = form_blueprints(design)[0] if options.each else design.blueprint
+    blueprints = form_blueprints(design) if options.model_fields_set else []
+    if blueprints:
+        Goal(design, blueprints)  # refuses a target or weights that do not fit the abilities
+    blueprint = blueprints[0] if options.each else design.blueprint
     findings = Findings(blueprint, _subject(design), unmatched(design))
     if options.model_fields_set and not forms_exist(design, budget):
         return _refused(findings, design, True, budget)

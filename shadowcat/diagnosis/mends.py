@@ -62,7 +62,10 @@ def least_strain(
     step = elastic.holding(name for name in held if name not in yielding)
     step.gains = -elastic.strain(yielding)
     for name in yielding:
-        step.gains[elastic.slack[name]] *= _reluctance(members[name].rule)
+        rule, slack = members[name].rule, elastic.slack[name]
+        step.gains[slack] *= _reluctance(rule)
+        if isinstance(rule, Count) and rule.is_length:
+            step.upper[slack[0]] = max(rule.lower - 1, 0)  # an empty test is no mend
     return None if elastic.budget.spent else elastic.solve(step, GAP).values
 
 

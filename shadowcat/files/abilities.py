@@ -67,7 +67,8 @@ def _ability_columns(sheet: Sheet, design: Design, who: int | None) -> list[int]
     if len(rest) == design.bank.dimensions and unnamed:
         return rest
     wanted = ", ".join(f"theta{suffix}" for suffix in design.engine.reporter.suffixes)
-    raise sheet.lacks(f"column {wanted}, and {len(rest)} columns could hold abilities")
+    advice = f"{len(rest)} columns could hold abilities; decimal commas need a header"
+    raise sheet.lacks(f"column {wanted}, and {advice}")
 
 
 def _columns(sheet: Sheet, design: Design, stem: str) -> list[int]:

@@ -55,6 +55,11 @@ class DesignFile:
         self.faults = Faults()
 
     def load(self) -> Design:
+        if self.path.name.lower().endswith((".csv", ".tsv", ".xlsx")):
+            raise InputError(
+                f"{self.path}: this is a table; give a design file (TOML) that names it. "
+                "`shadowcat example discrete` writes one to start from"
+            )
         sections = self._parse(self.path, tomllib.loads, MAX_DESIGN_BYTES)
         self.sources[self.path.name] = _digest(self.path)
         self._resolve_files(sections)

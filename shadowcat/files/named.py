@@ -17,6 +17,8 @@ ALIASES = {
     "B": DECORATED.format("B") + "|BETA|LOCATION|DIFF|DIFFICULTY|DFFCLT",
     "C": DECORATED.format("C") + "|G|GUESS|GUESSING|GUSSNG",
 }
+RESEMBLING = {"A": r"DISCR|SLOPE|^A[._]|[._]A$", "C": r"GUESS|ASYMP|CHANCE|PSEUDO|^C[._]|[._]C$"}
+STATISTIC = r"FIT|MNSQ|MSQ|ERR|BIS|(^|[._])S[ED]($|[._])"
 
 
 class Named:
@@ -65,6 +67,8 @@ class Named:
             (lone & ~single, ""),
             (thresholds | intercepts | offsets, ordered or "?"),
         ]
+        if not default and (stated == "").all():
+            self._refuse_overlooked()
         plain = default if default in DICHOTOMOUS else ""
         chosen = np.select(
             *zip(*((c, np.asarray(m, object)) for c, m in cases), strict=True), plain
@@ -147,6 +151,27 @@ class Named:
             f"{self.sheet.name}, column {self.sheet.header[self.d]}: this could be an intercept, "
             "as in mirt, or an upper asymptote, as in catR; "
             'set bank.d to "intercept" or "asymptote"'
+        )
+
+    def _refuse_overlooked(self) -> None:
+        """Slopes or guessing under an unknown name would silently become 1 or 0."""
+        known = {self.b, self.d, self.floor, self.ceiling, *self.slopes, *self.b_n, *self.d_n}
+        for name, column in self.sheet.columns.items():
+            if column in known or re.search(STATISTIC, name):
+                continue
+            values = self.sheet.parsed(column)
+            if np.isnan(values).any() or (values < 0).any() or not (values % 1).any():
+                continue
+            like_slopes = re.search(RESEMBLING["A"], name) or values.min() < 1 < values.max() <= 5
+            if like_slopes and not self.slopes and self.b != ABSENT:
+                self._ask_about(column, "the slope", "a", "1PL")
+            if re.search(RESEMBLING["C"], name) and self.floor == ABSENT and values.max() < 1:
+                self._ask_about(column, "the lower asymptote", "c", "2PL" if self.slopes else "1PL")
+
+    def _ask_about(self, column: int, meaning: str, name: str, model: str) -> None:
+        raise InputError(
+            f"{self.sheet.name}, column {self.sheet.header[column]}: if this is {meaning}, name "
+            f'it {name}; if not, say so with bank.model, such as "{model}"'
         )
 
     def _one(self, key: str) -> int:

@@ -1,5 +1,6 @@
 """What an assembly achieved, as plain data and in words."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,9 @@ def in_words(summary: dict[str, Any]) -> dict[str, str]:
         "Status": f"{summary['status']}, {proof}",
         OBJECTIVES[summary["aim"]]: f"{summary['attained']:.4f}{worst}",
     }
+    if tolerance := summary["tolerance"]:
+        verdict = "MISSED by more than" if misses_target(summary) else "met within"
+        lines["Target"] = f"{verdict} the tolerance of {tolerance:g}"
     if gave_way:
         lines["Soft rules that gave way"] = ", ".join(gave_way)
         lines["Objective, with their penalty"] = f"{summary['objective']:.4f}"
@@ -64,6 +68,10 @@ def in_words(summary: dict[str, Any]) -> dict[str, str]:
     lines["Broken rules"] = str(summary["broken_rules"])
     lines["Time"] = f"{summary['seconds']:.2f} s with {summary['solver']}"
     return lines
+
+
+def misses_target(summary: Mapping[str, Any]) -> bool:
+    return bool(summary["tolerance"] and summary["attained"] > summary["tolerance"] + 1e-6)
 
 
 def _quality(search: Search, best: Solution) -> dict[str, Any]:

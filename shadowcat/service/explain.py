@@ -41,17 +41,19 @@ def explain(design: Design, store: Store, record: Record) -> Iterator[str]:
     state = record.state
     yield from _heading(design, store, record)
     first = design.engine.posterior_for(state.admission)
-    theta, se, previous = first.theta, first.se, None
+    theta, se = first.theta, first.se
+    given: list[int] = []
     for position, (turn, time) in enumerate(zip(state.turns, store.times(record), strict=False), 1):
         yield f"\n{position}. {turn.item}, given {time}"
         yield _line("estimate", _estimate(theta, se))
-        yield from _choice(design, state, turn, previous, theta)
+        yield from _choice(design, state, turn, given, theta)
         if turn.score is None:
             yield _line("score", "not answered")
         else:
             yield _line("score", f"{turn.score}, and then {_estimate(turn.theta, turn.se)}")
             theta, se = turn.theta, turn.se
-        previous = design.bank.index.get(turn.item, previous)
+        if turn.item in design.bank.index:
+            given.append(design.bank.index[turn.item])
     yield from _ending(record)
 
 
@@ -72,7 +74,7 @@ def _heading(design: Design, store: Store, record: Record) -> Iterator[str]:
 
 
 def _choice(
-    design: Design, state: State, turn: Turn, previous: int | None, theta: tuple[float, ...]
+    design: Design, state: State, turn: Turn, given: list[int], theta: tuple[float, ...]
 ) -> Iterator[str]:
     if turn.item not in design.bank.index:
         yield _line("why", "a field-test item was due; its score does not count")
@@ -81,7 +83,7 @@ def _choice(
     gains = ", ".join(f"{item}={gain:.3g}" for item, gain in ranked)
     yield _line("shadow test", f"the items given, and with their gains: {gains}")
     yield _line("solved", ", ".join(filter(None, (turn.path, turn.event))))
-    yield _line("why", "; ".join(_reasons(design, turn, previous)))
+    yield _line("why", "; ".join(_reasons(design, turn, given)))
     if control := design.engine.exposure:
         table = unpack(state.admission.ineligible, len(control.edges) + 1)
         ineligible = table[control.segment(theta), : len(design.bank)]
@@ -90,7 +92,7 @@ def _choice(
         yield _line("exposure", barred + (", this one among them" if needed else ""))
 
 
-def _reasons(design: Design, turn: Turn, previous: int | None) -> Iterator[str]:
+def _reasons(design: Design, turn: Turn, given: list[int]) -> Iterator[str]:
     """What ruled out each item of the shadow test that had a greater gain."""
     row, levels = design.bank.index[turn.item], design.blueprint.levels
     better = [
@@ -100,11 +102,16 @@ def _reasons(design: Design, turn: Turn, previous: int | None) -> Iterator[str]:
         yield "it has the greatest gain in the shadow test"
         return
     yield f"{len(better)} item(s) had a greater gain"
-    best_of, stayed = design.settings.selection.best_of, previous is not None
+    best_of, stayed = design.settings.selection.best_of, bool(given)
     lost = "a lower gain per item" + (", or lost the draw" if best_of > 1 else "")
+    if balance := design.engine.balance:
+        worth = balance.adjusted({design.bank.index[i]: g for i, g in turn.shadow.items()}, given)
+        if upsetting := [item for item in better if worth[item] < worth[row]]:
+            yield f"{len(upsetting)} would have left the content shares further out"
+            better = [item for item in better if item not in upsetting]
     for level in levels:
         alike = [item for item in better if level.labels[item] == level.labels[row]]
-        stayed = stayed and level.labels[previous] == level.labels[row]
+        stayed = stayed and level.labels[given[-1]] == level.labels[row]
         if waiting := len(better) - len(alike):
             group = level.rule.removesuffix("s")
             if level.ranked:

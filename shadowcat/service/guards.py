@@ -45,7 +45,9 @@ def answer_errors(app: FastAPI) -> None:
     app.exception_handler(ShadowcatError)(_unavailable)
 
 
-async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+    if request.method == "POST" and "json" not in request.headers.get("content-type", ""):
+        return _refusal(422, "send a JSON body, with the header Content-Type: application/json")
     faults = (f"{'.'.join(map(str, f['loc'][1:])) or 'body'}: {f['msg']}" for f in error.errors())
     return _refusal(422, "\n".join(faults))
 

@@ -11,6 +11,7 @@ from shadowcat.exposure import ExposureControl
 from shadowcat.posterior import Population, Posterior, Scorer
 from shadowcat.posterior.population import per_dimension
 from shadowcat.session.assembler import Assembler
+from shadowcat.session.balance import Balance
 from shadowcat.session.field_test import FieldTest
 from shadowcat.session.result import Reporter
 from shadowcat.session.sequencing import Sequencer
@@ -34,6 +35,7 @@ class Engine:
         context = Context(self.scorer.bank, blueprint, settings, self.classifier)
         self.criterion, self.criterion_name = make_criterion(context), criterion_name(context)
         self.sequencer = Sequencer(blueprint.levels, settings.selection.best_of)
+        self.balance = Balance.of(blueprint)
         variable = blueprint.min_length < blueprint.max_length
         rules = stopping_rules(settings.stopping, bank.dimensions, self.classifier)
         self.stopping = rules if variable else {}

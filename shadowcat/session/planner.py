@@ -73,7 +73,9 @@ class Planner:
     def choose(self) -> int:
         sequencer, given = self.engine.sequencer, self.given
         luck = self.examinee.lottery[len(given)] if sequencer.best_of > 1 else 0.0
-        return sequencer.choose(self.shadow.gains, given[-1] if given else None, luck)
+        gains, balance = self.shadow.gains, self.engine.balance
+        gains = balance.adjusted(gains, given) if balance else gains
+        return sequencer.choose(gains, given[-1] if given else None, luck)
 
     def take(self, item: int) -> None:
         """Move an item from the plan to those given."""

@@ -41,7 +41,7 @@ class Branching:
 
     def on_tally(self, bounds: Bounds, values: Floats) -> list[Bounds]:
         """The two sides of the first tally that is fractional, if any is; the nearer comes last."""
-        for row, count in zip(self.tallies, self._tally_matrix @ values, strict=True):
+        for row, count in zip(self.tallies.tolist(), self._tally_matrix @ values, strict=True):
             if abs(count - round(count)) > 10 * WHOLE:
                 lower, upper = _split(bounds.row_lower, bounds.row_upper, row, count)
                 sides = [replace(bounds, row_upper=upper), replace(bounds, row_lower=lower)]

@@ -71,7 +71,7 @@ def _list_sets(
         if len(sets) > PRUNE_ABOVE or flip == len(prices):
             rows = totals[1:]
             within = (rows >= floors[:, flip, None]) & (rows <= ceilings[:, flip, None])
-            kept = within.all(axis=0).nonzero()[0]
+            kept = np.flatnonzero(within.all(axis=0))
             totals, sets = totals.take(kept, axis=1), sets[kept]
         if len(sets) > MOST_SETS:
             return None

@@ -28,6 +28,16 @@ def test_a_precise_test_goes_on_to_the_shortest_valid_completion():
     assert finish(design.start(1)).length == 9
 
 
+def test_shares_stay_in_balance_so_that_a_precise_test_can_stop():
+    strongest = BANK.model.total_slopes > np.quantile(BANK.model.total_slopes, 0.67)
+    bank = random_bank(120, KIND=np.where(strongest, "strong", np.resize(["x", "y"], 120)))
+    rules = [sc.Share(each="KIND", min=0.25, max=0.4)]
+    session = sc.Design(bank, rules, length=[6, 40], stopping={"se": 0.35}).start(1)
+    result = finish(session)
+    reached = next(n for n, turn in enumerate(session.state.turns, 1) if turn.se[0] <= 0.35)
+    assert (result.reason, result.length - reached <= 1) == ("se", True)
+
+
 def test_a_criterion_with_negative_gains_does_not_cut_a_test_short():
     selection = {"criterion": "difficulty"}
     design = sc.Design(BANK, length=[2, 15], stopping={"se": 0.01}, selection=selection)

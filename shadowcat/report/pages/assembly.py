@@ -7,7 +7,7 @@ import pandas as pd
 
 from shadowcat.diagnosis.wording import counted
 from shadowcat.forms import Assembly
-from shadowcat.forms.summary import OBJECTIVES
+from shadowcat.forms.summary import OBJECTIVES, misses_target
 from shadowcat.report import plots
 from shadowcat.report.pages import record
 from shadowcat.report.pages.rules import rules_section
@@ -49,7 +49,7 @@ def assembly_page(result: Assembly) -> Page:
 def _cautions(summary: Figures) -> Iterator[str]:
     if summary["soft_rules"]:
         yield f"Soft rules gave way: {', '.join(summary['soft_rules'])}."
-    if summary["tolerance"] and summary["attained"] > summary["tolerance"] + 1e-6:
+    if misses_target(summary):
         yield f"The target is missed by more than the tolerance of {summary['tolerance']:g}."
     if summary["status"] not in ("optimal", "within tolerance"):
         yield f"The forms are not proved optimal ({summary['status']})."
