@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import Any
+from zlib import crc32
 
 import pandas as pd
 
@@ -69,11 +70,11 @@ class Design:
         """
         seed = secrets.randbits(63) if seed is None else seed
         if number is None:
-            number = next(self._numbers) if self.engine.exposure else 0
+            number = next(self._numbers) if self.engine.exposure else crc32(str(examinee).encode())
         if min(seed, number) < 0:
             raise InputError("the seed and the examinee's number cannot be negative")
         admission = Admission(int(seed), int(number), str(examinee))
-        admission.seen, admission.excluded = tuple(map(str, seen)), tuple(map(str, excluded))
+        admission.seen, admission.excluded = self.bank.known(seen), self.bank.known(excluded)
         if prior is not None or theta is not None:
             entry = validated(Entry, {"prior": prior, "theta": theta})
             admission.prior = entry.prior and self.engine.scorer.prior.completing(entry.prior)

@@ -9,11 +9,11 @@ from shadowcat.arrays import Indices
 from shadowcat.design import Design
 from shadowcat.errors import InputError
 from shadowcat.files.abilities import load_priors
-from shadowcat.files.attributes import listed
 from shadowcat.files.reading import Source
 from shadowcat.files.responses import load_responses
 from shadowcat.posterior import Population
 from shadowcat.settings import Normal, validated
+from shadowcat.words import listed
 
 
 def score(design: Design, responses: Source, priors: Source | None = None) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Rules that end a test before its greatest length. The session sees that the blueprint holds."""
 
 from collections.abc import Callable
+from operator import le
 
 from shadowcat.arrays import Floats
 from shadowcat.classification import Classifier
@@ -13,9 +14,7 @@ StoppingRule = Callable[[Posterior], bool]
 
 def precise(targets: Floats) -> StoppingRule:
     limits = targets.tolist()
-    return lambda posterior: all(
-        se <= limit for se, limit in zip(posterior.se, limits, strict=True)
-    )
+    return lambda posterior: not posterior.provisional and all(map(le, posterior.se, limits))
 
 
 def classified(classifier: Classifier) -> StoppingRule:

@@ -68,12 +68,21 @@ class Bank:
     def has_testlet_effects(self) -> bool:
         return bool(self.testlet_variances.any())
 
+    @property
+    def column_names(self) -> list[str]:
+        """The items and then the testlets, in the order of a program's columns."""
+        return [*self.ids, *(f"testlet {name}" for name in self.testlets.names)]
+
     def rows(self, ids: Iterable[str]) -> Indices:
         """The positions of some items in the bank."""
         names = [str(item) for item in ids]
         if unknown := [item for item in names if item not in self.index]:
             raise InputError(*(f"the bank has no item {item!r}" for item in unknown))
         return np.array([self.index[item] for item in names], dtype=np.intp)
+
+    def known(self, ids: Iterable[str]) -> tuple[str, ...]:
+        """One ID or several, each checked."""
+        return tuple(self.ids[row] for row in self.rows([ids] if isinstance(ids, str) else ids))
 
     def information(self, theta: ArrayLike, direction: ArrayLike | None = None) -> Floats:
         """Each item's Fisher information at one ability: along `direction`, or else its trace."""

@@ -64,9 +64,9 @@ def complete_rules(
         raise InputError("the test has no length: set blueprint.length, or a rule that gives it")
     if whole_testlets:
         complete.append(WholeTestlets(id="whole_testlets"))
-    if not any(isinstance(rule, PerTestlet) for rule in complete):
-        complete += _testlet_ranges(bank)
-    return complete
+    ranges = [rule for rule in complete if isinstance(rule, PerTestlet) and rule.is_range]
+    overridden = {name for rule in ranges for name in rule.testlets or bank.testlets.names}
+    return [*complete, *_testlet_ranges(bank, overridden)]
 
 
 def named(rules: Iterable[Rule], prefix: str = "R") -> list[Rule]:
@@ -77,7 +77,7 @@ def named(rules: Iterable[Rule], prefix: str = "R") -> list[Rule]:
     ]
 
 
-def _testlet_ranges(bank: Bank) -> Iterator[Rule]:
+def _testlet_ranges(bank: Bank, overridden: set[str]) -> Iterator[Rule]:
     """One rule for each distinct pair in the testlets' own LB and UB columns."""
     table = bank.testlet_attributes
     lower, upper = np.full(len(table), 1.0), bank.testlets.sizes.astype(float)
@@ -87,6 +87,8 @@ def _testlet_ranges(bank: Bank) -> Iterator[Rule]:
             bounds[given] = table.numbers(name, given)
     testlets: dict[tuple[float, float], list[str]] = {}
     for name, low, high, size in zip(table.ids, lower, upper, bank.testlets.sizes, strict=True):
+        if name in overridden:
+            continue
         if low > high:
             raise InputError(f"testlet {name}: LB is {low:g}, but it can give only {high:g} items")
         if low > 1 or high < size:

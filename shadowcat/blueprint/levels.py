@@ -30,6 +30,11 @@ def nest_levels(bank: Bank, orders: Sequence[Order], fixed_subpools: bool) -> li
     for order in sorted(orders, key=lambda order: order.of == "item"):
         level = Level(order.id, order.ranks(bank), ranked=True)
         if splits_a_testlet(level.labels, bank.testlets):
+            if len(set(level.labels[bank.testlets.of_item < 0].tolist())) > 1:
+                raise InputError(
+                    f"rule {order.id}: {order.column} varies within a testlet, so it cannot order "
+                    "discrete items too; give each testlet one value, or all discrete items one"
+                )
             inner.append(level)
         elif strata:
             raise InputError(f"rule {order.id}: strata set the order, so no rule can set it too")

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from shadowcat.design import Design
-from shadowcat.diagnosis.wording import counted
 from shadowcat.simulation.summary import provenance
 from shadowcat.simulation.tally import plain
 from shadowcat.solvers import Program, Status
+from shadowcat.words import counted
 
 FORMAT = 1
 HEADINGS = {

@@ -9,7 +9,6 @@ import numpy as np
 from shadowcat.arrays import Floats, Indices
 from shadowcat.blueprint import Blueprint
 from shadowcat.design import Design
-from shadowcat.diagnosis.wording import column_names
 from shadowcat.forms import audit_forms, plain_model
 from shadowcat.forms.tables import in_order
 from shadowcat.simulation.block import take_test
@@ -44,7 +43,7 @@ class Workload:
         return {
             column: prefix + name
             for prefix, columns in zip(prefixes, self.columns.tolist(), strict=True)
-            for column, name in zip(columns, column_names(self.design.bank), strict=True)
+            for column, name in zip(columns, self.design.bank.column_names, strict=True)
         }
 
     def is_valid(self, step: Step, values: Floats) -> bool:

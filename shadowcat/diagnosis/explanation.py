@@ -16,8 +16,9 @@ from shadowcat.diagnosis.pinned import pinned_columns
 from shadowcat.diagnosis.reuse import forms_in_words, other_settings
 from shadowcat.diagnosis.spelling import unmatched
 from shadowcat.diagnosis.supply import groups_of
-from shadowcat.diagnosis.wording import aligned, column_names, in_words, listed, shortened
+from shadowcat.diagnosis.wording import aligned, in_words, shortened
 from shadowcat.errors import InfeasibleError
+from shadowcat.words import listed
 
 MOST_CONFLICTS = 3
 MOST_RULES = 12  # of one conflict, that are given counts and tried as mends
@@ -127,7 +128,7 @@ def _counts(
 def _needed_anchors(case: Case, names: list[str]) -> list[str]:
     if not (elastic := case.home_of(names)):
         return []
-    labels = column_names(case.bank)
+    labels = case.bank.column_names
     suspects = np.ones(len(labels), dtype=bool)
     columns = pinned_columns(elastic.program, elastic.holding(names), suspects, 1, case.budget)
     if not len(columns):

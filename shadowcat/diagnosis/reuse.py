@@ -10,12 +10,12 @@ from shadowcat import settings
 from shadowcat.blueprint import Blueprint
 from shadowcat.design import Design
 from shadowcat.diagnosis.elastic import Budget
-from shadowcat.diagnosis.wording import counted
 from shadowcat.errors import InfeasibleError
 from shadowcat.forms import strategy
 from shadowcat.forms.problem import Problem
 from shadowcat.forms.search import Search
 from shadowcat.solvers import Outcome
+from shadowcat.words import counted
 
 ANY_GAP = 0.99
 ANY_DEVIATION = 1e9

@@ -12,9 +12,10 @@ from shadowcat.bank.attributes import Column
 from shadowcat.blueprint.conditions import COMPARISONS, matches, parse
 from shadowcat.blueprint.rules import Selecting
 from shadowcat.design import Design
-from shadowcat.diagnosis.wording import listed, shortened
+from shadowcat.diagnosis.wording import shortened
 from shadowcat.errors import did_you_mean
 from shadowcat.forms import form_blueprints
+from shadowcat.words import listed
 
 MOST_VALUES = 5
 EQUALITIES = (operator.eq, operator.ne)

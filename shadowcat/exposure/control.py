@@ -25,7 +25,7 @@ FORMAT = 1
 
 class ExposureControl:
     def __init__(self, bank: Bank, options: settings.Exposure, axis: Sequence[float]) -> None:
-        self.names = [*bank.ids, *(f"testlet {name}" for name in bank.testlets.names)]
+        self.names = bank.column_names
         self.edges = options.segments or ()
         self.axis = axis  # the weights of the composite on which segments lie
         if options.testlet_rate and not bank.testlets:

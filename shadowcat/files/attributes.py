@@ -13,6 +13,7 @@ from shadowcat.files.header import naming
 from shadowcat.files.layouts import ITEM_ID, Parameters
 from shadowcat.files.reading import Source, read_sheet
 from shadowcat.files.sheet import Sheet
+from shadowcat.words import listed
 
 LEADING_ZERO = re.compile(r"0\d")
 LOGICAL = {"TRUE", "FALSE"}
@@ -66,11 +67,6 @@ def testlet_attributes(source: Source, used: "pd.Series[Any] | None") -> pd.Data
             sheet.flag(values < 0, column, "it cannot be negative")
     sheet.faults.refuse()
     return table
-
-
-def listed(names: list[str], most: int = 10) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def _columns(sheet: Sheet, taken: Iterable[int]) -> pd.DataFrame:

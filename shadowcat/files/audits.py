@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.blueprint.rules.base import range_in_words
+from shadowcat.words import counted
 
 
 def audit_in_words(found: pd.DataFrame, noun: str, tests: int) -> Iterator[str]:
@@ -22,9 +23,9 @@ def audit_in_words(found: pd.DataFrame, noun: str, tests: int) -> Iterator[str]:
             f"where it asks for {wanted}"
         )
     broken, eased = (found.loc[found["soft"] == soft, "test"].nunique() for soft in (False, True))
-    counted = f"{tests:,} {'form' if noun == 'form' else 'test'}{'s' * (tests != 1)}"
+    how_many = counted(tests, "form" if noun == "form" else "test")
     summary = f"Rules are broken in {broken:,} of" if broken else "No rule is broken in"
-    yield f"{summary} {counted}." + (f" Soft rules gave way in {eased:,}." if eased else "")
+    yield f"{summary} {how_many}." + (f" Soft rules gave way in {eased:,}." if eased else "")
 
 
 def _first_seen(names: "pd.Series[Any]") -> Any:

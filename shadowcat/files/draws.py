@@ -8,13 +8,14 @@ from scipy.special import expit, logit, roots_hermitenorm
 from shadowcat.arrays import Floats
 from shadowcat.bank import column_key
 from shadowcat.errors import InputError
-from shadowcat.files.attributes import join, listed
+from shadowcat.files.attributes import join
 from shadowcat.files.header import naming
 from shadowcat.files.layouts import ITEM_ID, Parameters, check
 from shadowcat.files.reading import Source, read_sheet
 from shadowcat.files.shapes import Groups, Shape, build_model
 from shadowcat.files.sheet import Sheet
 from shadowcat.irt import Kind, ResponseModel
+from shadowcat.words import listed
 
 DEFAULT_DRAWS = 100
 MAX_ITEM_DRAWS = 10_000_000

@@ -8,13 +8,11 @@ from shadowcat.files.reading import Source, read_sheet
 from shadowcat.files.responses import EXAMINEE, ITEM
 
 
-def load_tests(source: Source, design: Design | None = None) -> dict[str, list[str]]:
-    """Each examinee's or form's items in order. With a design, an unknown item is a fault."""
-    return read_tests(source, design)[1]
+def read_tests(source: Source, design: Design | None = None) -> tuple[str, dict[str, list[str]]]:
+    """Whether they are by "form", "examinee" or just "test", and each one's items in order.
 
-
-def read_tests(source: Source, design: Design | None) -> tuple[str, dict[str, list[str]]]:
-    """Whether the tests are by "form", "examinee" or just "test", and the tests."""
+    With a design, an unknown item is a fault.
+    """
     sheet = read_sheet(source, naming(*ITEM), "tests")
     what, who = sheet.require(*ITEM), sheet.find("EXAMINEE", "FORM", "TEST", *EXAMINEE)
     noun = next((key.lower() for key in ("EXAMINEE", "FORM") if key in sheet.columns), "test")

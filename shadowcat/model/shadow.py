@@ -18,6 +18,9 @@ class ShadowModel:
         self._slack = np.flatnonzero(~self.program.integer)
         entries = self.program.matrix[:, self._slack].tocsc()
         self._rows, self._signs = entries.indices, entries.data
+        largest = [np.abs(self.program.rows[row].coefficients).max() for row in self._rows]
+        # The most that one item can change the cost of the soft rules.
+        self.soft_reach = float(self.program.penalties[self._slack] @ largest)
 
     def values_of(self, items: Sequence[int]) -> Floats:
         """The columns of a test of just these items, with soft rules giving way as they must."""

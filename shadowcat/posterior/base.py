@@ -35,6 +35,7 @@ class Posterior(ABC):
         self.theta: tuple[float, ...] = tuple(prior.mean.tolist())
         self.se: tuple[float, ...] = tuple(prior.sd.tolist())
         self.started_elsewhere = False
+        self.provisional = False  # whether the estimate only stands in until there is one
 
     def start_at(self, theta: Floats) -> None:
         """Put the first estimate somewhere other than the prior mean."""

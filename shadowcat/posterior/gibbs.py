@@ -95,7 +95,7 @@ class Sampler:
         intercepts = prior.means[:, subpool] - (slopes * prior.means[:, others]).sum(axis=1)
         sds = np.sqrt(row[:, subpool] - (slopes * cross).sum(axis=1))
         draw = np.arange(self.samples) * len(sds) // self.samples
-        return intercepts[draw], slopes[draw], sds[draw]
+        return intercepts[draw], slopes[draw].astype(float), sds[draw]
 
 
 @dataclass(frozen=True)

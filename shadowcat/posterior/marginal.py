@@ -43,7 +43,7 @@ class Marginal:
             return np.asarray(self._log_probabilities(points @ self._slopes).sum(axis=1))
         size = max(CELLS // self._shifts.size, 1)
         parts = [self._integrate(points[i : i + size])[0] for i in range(0, len(points), size)]
-        return np.concatenate(parts).sum(axis=1)
+        return np.asarray(np.concatenate(parts).sum(axis=1))
 
     def effects(self, mean: Floats, covariance: Floats) -> dict[int, float]:
         """The posterior mean of each testlet's effect, given those moments of ability."""

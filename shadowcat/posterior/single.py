@@ -34,7 +34,9 @@ class SinglePosterior(Posterior):
     def estimate(self) -> None:
         self._weigh()
         method = self.estimators.interim
-        if method == "ml" and (direction := self._constant_direction()):
+        direction = self._constant_direction() if method == "ml" else 0
+        self.provisional = direction != 0
+        if direction:
             theta, se = self._with_se(self._dodd_step(direction))
         else:
             theta, se = METHODS[method](self)
@@ -85,8 +87,9 @@ class SinglePosterior(Posterior):
         self._log_prior = self._log_window = grid.log_prior(self.prior)
         if self.estimators.truncated:
             low, high = self.estimators.range
-            outside = np.maximum(low - grid.points, grid.points - high) > grid.step / 2
-            self._log_window = np.where(outside, -np.inf, self._log_prior)
+            beyond = np.rint(np.maximum(low - grid.points, grid.points - high) / grid.step)
+            share = np.select([beyond < 0, beyond == 0], [0.0, np.log(0.5)], -np.inf)
+            self._log_window = self._log_prior + share
 
     def _weigh(self) -> None:
         while True:

@@ -15,6 +15,7 @@ from shadowcat.solvers import Outcome, Solver, Status, Step, make_solver
 
 GOLDEN = (5**0.5 - 1) / 2
 TIE_BREAK = 1e-6
+OUTLASTING = 150  # more than the reluctance for any item but a withdrawn one
 REMEMBERED_CELLS = 4_000_000
 
 
@@ -38,6 +39,7 @@ class Assembler:
         # A fixed priority among equals, so that a choice does not turn on earlier solves.
         self._priority = 1 + TIE_BREAK * (-np.arange(1, self.items + 1) * GOLDEN % 1)
         self._soft = self.program.penalties if self.program.penalties.any() else None
+        self._ranked = any(level.ranked for level in blueprint.levels)
         self._lock = Lock()
         self.reset()
 
@@ -97,13 +99,14 @@ class Assembler:
         return padded
 
     def _penalties(self, gains: Floats, reluctance: Floats | None, shortest: bool) -> Floats | None:
-        """Reluctance outweighs length, which outweighs any gain."""
+        """Reluctance outweighs length, which outweighs any gain or soft rule."""
         longest = self.blueprint.max_length
         variable = self.blueprint.min_length < longest
         if reluctance is None and not variable:
             return self._soft
         least = min(float(gains[gains.argmin()]), 0.0)
         outweighing = (float(gains[gains.argmax()]) - least) * longest or 1.0
+        outweighing += self.model.soft_reach * longest
         penalties = self.program.penalties.copy()
         if shortest:
             penalties[: self.items] += outweighing
@@ -111,6 +114,9 @@ class Assembler:
         elif variable:
             # A test that has not met its stopping rule must gain from every further item.
             penalties[: self.items] += least * 1.01
+            if reluctance is not None and self._ranked:
+                # A rank that is passed cannot be reopened, so the plan must not skimp on it.
+                penalties[: self.items] -= outweighing * OUTLASTING
         if reluctance is not None:
             penalties[: len(reluctance)] += outweighing * reluctance
         return penalties

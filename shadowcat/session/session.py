@@ -11,7 +11,6 @@ from shadowcat.exposure import Usage
 from shadowcat.model import columns_of
 from shadowcat.session.engine import Engine
 from shadowcat.session.planner import KEPT, Planner
-from shadowcat.session.reluctance import Reluctance
 from shadowcat.session.result import Result
 from shadowcat.session.state import State, Turn
 
@@ -24,9 +23,6 @@ class Session:
 
     def __init__(self, engine: Engine, state: State, usage: Usage | None = None) -> None:
         self.engine, self.state, self._usage = engine, state, usage
-        self.posterior = engine.posterior_for(state.admission)
-        self._planner = Planner(engine, state, Examinee(self.posterior, state.admission.random))
-        self._field_items = engine.field_test.schedule(state.admission) if engine.field_test else []
         self._replay()
 
     def next_item(self) -> str | None:
@@ -68,9 +64,9 @@ class Session:
 
     def withdraw(self, items: Iterable[str]) -> None:
         """From now on, give these items only if no valid test is left without them."""
-        ids = [self.engine.bank.ids[row] for row in self.engine.bank.rows(items)]
+        ids = self.engine.bank.known(items)
         self.state.withdrawn = list(dict.fromkeys([*self.state.withdrawn, *ids]))
-        self._planner.reluctance = Reluctance.of(self.engine, self.state)
+        self._replay()
 
     def count_in(self, usage: Usage) -> None:
         """Add this test to exposure counts."""
@@ -132,9 +128,13 @@ class Session:
 
     def _replay(self) -> None:
         """Bring the session to where its state left off."""
-        index, planner = self.engine.bank.index, self._planner
+        engine, state = self.engine, self.state
+        self.posterior = engine.posterior_for(state.admission)
+        self._planner = Planner(engine, state, Examinee(self.posterior, state.admission.random))
+        self._field_items = engine.field_test.schedule(state.admission) if engine.field_test else []
+        index, planner = engine.bank.index, self._planner
         last, assembled_at = None, None
-        for turn in self.state.turns:
+        for turn in state.turns:
             if (item := index.get(turn.item)) is None:
                 self._field_items.pop(0)
                 continue

@@ -6,6 +6,8 @@ from html import escape
 from textwrap import fill
 from typing import Any
 
+from shadowcat.words import listed
+
 Figures = Mapping[str, Any]
 
 MOST_NAMES = 8
@@ -106,7 +108,7 @@ def _highest(rates: Figures) -> str:
     text = f"Highest rate {rates['max_rate']:.3f} ({rates['most_used']})"
     text += "." if rates["cap"] is None else f", against a cap of {rates['cap']:g}."
     if forced := rates["forced_above_cap"]:
-        text += f" The rules force these above the cap: {_listed(forced)}."
+        text += f" The rules force these above the cap: {listed(forced, MOST_NAMES)}."
     return text
 
 
@@ -119,9 +121,4 @@ def _solver(solver: Figures) -> str:
 
 
 def _counted(counts: Mapping[str, int]) -> str:
-    return _listed([f"{name} ({count:,})" for name, count in counts.items()])
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(names[:MOST_NAMES]) + more
+    return listed([f"{name} ({count:,})" for name, count in counts.items()], MOST_NAMES)

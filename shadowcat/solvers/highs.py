@@ -61,10 +61,13 @@ def loaded(program: Program) -> Loaded:
         entries = (model.a_matrix_.value_, model.a_matrix_.index_, model.a_matrix_.start_)
         matrix = sparse.csc_array(entries, shape=(model.num_row_, model.num_col_), dtype=float)
         _, first = np.unique(statement.row_of_constraint, return_index=True)
+        # Tolerances are absolute, so rows of very large or small numbers are brought into range.
+        largest = abs(matrix[first]).max(axis=1).toarray().ravel()
+        scales = np.clip(largest, 1, 1000) / np.where(largest > 0, largest, 1)
         _loaded[program] = Loaded(
-            matrix[first].tocsc(),
-            np.maximum.reduceat(model.row_lower_, first),
-            np.minimum.reduceat(model.row_upper_, first),
+            sparse.csc_array(sparse.diags_array(scales) @ matrix[first]),
+            scales * np.maximum.reduceat(model.row_lower_, first),
+            scales * np.minimum.reduceat(model.row_upper_, first),
         )
     return _loaded[program]
 

@@ -13,7 +13,7 @@ from shadowcat import InputError, load_bank, load_rules
 from shadowcat.files import reading
 from shadowcat.files.abilities import load_abilities
 from shadowcat.files.responses import load_responses
-from shadowcat.files.tests import load_tests
+from shadowcat.files.tests import read_tests
 
 CLEAN = "ID,a,b,Area\n007,1.25,-0.5,Géométrie\n010,0.8,1.125,Algèbre\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -121,6 +121,6 @@ def test_no_table_ends_in_a_traceback(save, design, header, rows, keys):
     path = save("\n".join(",".join(row) for row in [header, *rows]))
     with contextlib.suppress(InputError):
         assert (load_bank(path, **keys).model.top_scores > 0).all()
-    for read in (load_responses, load_abilities, load_tests, lambda path, _: load_rules(path)):
+    for read in (load_responses, load_abilities, read_tests, lambda path, _: load_rules(path)):
         with contextlib.suppress(InputError):
             read(path, design)

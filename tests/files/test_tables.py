@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shadowcat.files.tables import read_output, write_table
-from shadowcat.files.tests import load_tests
+from shadowcat.files.tests import read_tests
 
 NAMES = ["=1+1", "+1", "-1", "@x", "'=1", "'a", "007", "NA", 'a,"b"', "x;=1", "é"]
 
@@ -19,7 +19,9 @@ def test_names_stay_text_and_come_back(tmp_path):
         cells = {cell for row in csv.reader(file) for cell in row} - {"-0.5"}
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
     pd.testing.assert_frame_equal(read_output(path), table)
-    assert load_tests(path) == {name: [item] for name, item in zip(NAMES, NAMES[::-1], strict=True)}
+    assert read_tests(path)[1] == {
+        name: [item] for name, item in zip(NAMES, NAMES[::-1], strict=True)
+    }
 
 
 @given(
@@ -44,6 +46,6 @@ def test_missing_values_are_blank(tmp_path):
 
 def test_tests_follow_their_positions(save, faults, design):
     path = save("form,position,item\n2,10,I1\n1,1,I9\n2,9,I2")
-    assert load_tests(path) == {"2": ["I2", "I1"], "1": ["I9"]}
-    assert "row 3, column item: the bank has no item 'I9'" in faults(load_tests, path, design)
-    assert "is in row 2 too" in faults(load_tests, save("form,position,item\n1,1,a\n1,1,b"))
+    assert read_tests(path)[1] == {"2": ["I2", "I1"], "1": ["I9"]}
+    assert "row 3, column item: the bank has no item 'I9'" in faults(read_tests, path, design)
+    assert "is in row 2 too" in faults(read_tests, save("form,position,item\n1,1,a\n1,1,b"))

@@ -116,3 +116,9 @@ def test_a_range_confines_every_method(method):
     scoring = {"method": method, "range": [-1, 0.5]}
     theta, _ = scored(random_bank(30), [(item, 1) for item in range(30)], scoring=scoring)
     assert 0.3 < theta <= 0.5
+
+
+def test_a_truncated_eap_matches_integration():
+    bank, scores = random_bank(6), [1] * 6
+    found = scored(bank, enumerate(scores), scoring={"range": [-2, 2]})
+    assert found == pytest.approx(integrated(bank, scores, 0, 1, 0, 2), abs=5e-3)

@@ -65,7 +65,10 @@ def test_valid_and_resumable(
         session = design.start(seed)
     except (sc.InputError, sc.InfeasibleError) as refusal:
         event("refused")
-        assert any(word in str(refusal) for word in ("strata set", "cannot score", "no test can"))
+        assert any(
+            word in str(refusal)
+            for word in ("strata set", "varies within", "cannot score", "no test can")
+        )
         return
     rng = np.random.default_rng(seed)
     while (item := session.next_item()) is not None:

@@ -127,3 +127,51 @@ def test_a_field_test_item_does_not_split_a_testlet():
     design = sc.Design(random_bank(30, 0, 3), length=6, whole_testlets=True, field_test=field_test)
     finish(session := design.start(1))
     assert [turn.item for turn in session.state.turns].index("new") == 3
+
+
+def test_avoiding_items_does_not_cut_an_ordered_test_short():
+    design = sc.Design(BANK, [sc.Order(column="LEVEL")], length=[5, 60], stopping={"se": 0.01})
+    seen = [
+        i for i, level in zip(BANK.ids, BANK.attributes["LEVEL"].numbers, strict=True) if level < 3
+    ]
+    assert finish(design.start(1, seen=seen)).length == 60
+
+
+def test_avoiding_an_item_outweighs_any_soft_rule():
+    design = sc.Design(BANK, [sc.Include(ids="I17", weight=1000)], length=6)
+    assert "I17" in finish(design.start(1)).items
+    assert "I17" not in finish(design.start(1, seen="I17")).items
+
+
+def test_a_withdrawal_leaves_live_and_restored_sessions_alike():
+    design = sc.Design(random_bank(30), length=10, exposure={"max_rate": 0.1})
+    for seed in range(15):
+        session = design.start(seed)
+        session.answer(session.next_item(), 1)
+        session.withdraw(next(i for i in design.bank.ids if i not in session.state.turns[0].shadow))
+        assert finish(design.restore(session.to_json())) == finish(session)
+
+
+def test_dodds_step_is_no_reason_to_stop():
+    design = sc.Design(BANK, length=[3, 15], stopping={"se": 0.6}, scoring={"method": "ml"})
+    assert finish(design.start(1), lambda item: 1).reason == "length"
+
+
+def test_named_examinees_get_different_field_test_items():
+    design = sc.Design(BANK, length=2, field_test={"items": list("xyz"), "positions": 1})
+    assert {design.start(1, examinee=str(n)).next_item() for n in range(20)} == set("xyz")
+
+
+def test_an_order_that_only_testlets_could_keep_is_refused():
+    bank = random_bank(9, STID=["T"] * 3 + [None] * 6, PART=[1, 2, 3] * 3)
+    with pytest.raises(sc.InputError, match="varies within a testlet"):
+        sc.Design(bank, [sc.Order(column="PART")], length=4)
+
+
+def test_a_conditional_rule_leaves_the_testlets_own_range_in_force():
+    plain = random_bank(36, testlet_size=6)
+    ranges = plain.testlet_attributes.table.assign(LB=4)
+    bank = sc.Bank(plain.ids, plain.model, plain.attributes.table, ranges)
+    design = sc.Design(bank, [sc.PerTestlet(where="LEVEL == 1", max=3)], length=8)
+    testlets = bank.testlets.of_item[bank.rows(finish(design.start(1)).items)]
+    assert list(Counter(testlets).values()) == [4, 4]

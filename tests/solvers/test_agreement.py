@@ -73,6 +73,18 @@ def test_a_long_warm_run_on_sums_stays_within_the_gap_of_the_reference(gap, test
             assert best / (1 + gap) - 1e-6 <= step.costs @ incumbent <= best + 1e-6
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_unit_of_a_sum_does_not_matter(seed):
+    def optimum(unit):
+        bank = random_bank(80, seed, COST=random_bank(80, seed).attributes["TIME"].numbers * unit)
+        rules = [sc.Sum(column="COST", min=399.5 * unit, max=404.5 * unit)]
+        program = ShadowModel(sc.Design(bank, rules, length=10).blueprint).program
+        step = step_for(program, bank.information(0))
+        return step.costs @ make_solver(program, Solver(gap=0)).solve(step).values
+
+    assert [optimum(1e7), optimum(1e-8)] == pytest.approx([optimum(1)] * 2)
+
+
 @pytest.mark.parametrize("node_limit", [0, search.NODE_LIMIT])
 def test_the_public_optima(node_limit, monkeypatch):
     monkeypatch.setattr(search, "NODE_LIMIT", node_limit)

@@ -20,6 +20,11 @@ class PerTestlet(Selecting, Bounded):
     of: Literal["item"] = "item"
     testlets: OneOrMore[str] | None = None
 
+    @property
+    def is_range(self) -> bool:
+        """Whether it bounds all of a testlet's items, as the testlet's own LB and UB do."""
+        return not (self.where or self.ids or self.each or self.weight)
+
     def rows(self, bank: Bank) -> Iterator[Row]:
         lower, upper = np.ceil(self.lower - SLACK), np.floor(self.upper + SLACK)
         for _, members in self.parts(bank):

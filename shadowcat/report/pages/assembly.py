@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from shadowcat.diagnosis.wording import counted
 from shadowcat.forms import Assembly
 from shadowcat.forms.summary import OBJECTIVES, misses_target
 from shadowcat.report import plots
@@ -22,6 +21,7 @@ from shadowcat.report.parts import (
     cell,
     table,
 )
+from shadowcat.words import counted
 
 MOST_CROSSED = 20  # forms in a table of overlap
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from shadowcat.design import Design
-from shadowcat.diagnosis.wording import counted
 from shadowcat.report import plots
 from shadowcat.report.pages import headline, record
 from shadowcat.report.pages.simulation import BANDS, PRECISION
@@ -13,6 +12,7 @@ from shadowcat.report.parts import Chart, Facts, Page, Section, table
 from shadowcat.simulation import DesignComparison
 from shadowcat.simulation.tally import plain
 from shadowcat.simulation.verdict import NOTE, figure
+from shadowcat.words import counted
 
 NAME = {"design": ("Design", "")}
 OUTCOMES = {

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from shadowcat.design import Design
-from shadowcat.diagnosis.wording import counted
 from shadowcat.report.parts import Facts, Part, Section, table
 from shadowcat.simulation.summary import provenance
 from shadowcat.simulation.tally import plain
+from shadowcat.words import counted
 
 BULKY: Any = {"prior": {"draws"}, "exposure": {"start"}}  # the hashes stand for these
 LONGEST_VALUE = 2500  # characters; a covariance matrix of twenty subtests takes that many

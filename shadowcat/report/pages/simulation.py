@@ -6,7 +6,6 @@ from dataclasses import replace
 import pandas as pd
 
 from shadowcat.blueprint.rules.base import range_in_words
-from shadowcat.diagnosis.wording import counted
 from shadowcat.report import plots
 from shadowcat.report.pages import headline, record
 from shadowcat.report.pages.examinee import examinee_section
@@ -16,6 +15,7 @@ from shadowcat.report.plots.ability import FEWEST
 from shadowcat.simulation import Simulation
 from shadowcat.simulation.tally import plain
 from shadowcat.simulation.verdict import NOTE
+from shadowcat.words import counted
 
 BANDS = (
     "Any bands are two Monte Carlo errors on either side. "

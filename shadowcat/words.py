@@ -1,0 +1,15 @@
+"""Counts and lists as they stand in a sentence."""
+
+from collections.abc import Sequence
+
+
+def listed(names: Sequence[str], most: int = 6, last: str = "and") -> str:
+    """`a, b and c`, or the first few and a count of the others."""
+    shown = (
+        list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    )
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
