@@ -36,16 +36,16 @@ class Design:
         whole_testlets: bool = False,
         **sections: Section | Mapping[str, Any] | None,
     ) -> None:
-        self._given: dict[str, Any] = {"bank": bank, "rules": list(rules)}
+        self.arguments: dict[str, Any] = {"bank": bank, "rules": list(rules)}
         if not isinstance(bank, Bank):
             raise InputError("bank: give a Bank, which load_bank makes from files or DataFrames")
-        if not all(isinstance(rule, Rule) for rule in self._given["rules"]):
+        if not all(isinstance(rule, Rule) for rule in self.arguments["rules"]):
             raise InputError("rules: give rule objects such as Count, or the result of load_rules")
-        self._given |= {"length": length, "whole_testlets": whole_testlets}
+        self.arguments |= {"length": length, "whole_testlets": whole_testlets}
         self.settings = validated(Settings, {k: v for k, v in sections.items() if v is not None})
         extent = validated(Extent, {"length": length, "whole_testlets": whole_testlets})
         require_solver(self.settings.solver.name)
-        self.blueprint = _blueprint(bank, self._given["rules"], extent, self.settings)
+        self.blueprint = _blueprint(bank, self.arguments["rules"], extent, self.settings)
         self.bank = self.blueprint.bank
         self.sources: dict[str, str] = {}  # the SHA-256 of each file that it was read from
         self.__setstate__({})
@@ -100,7 +100,7 @@ class Design:
 
     def replace(self, **changes: Any) -> "Design":
         """A design with other arguments. A dictionary changes only the keys that it names."""
-        arguments = self._given | dict(self.settings)
+        arguments = self.arguments | dict(self.settings)
         for name, change in changes.items():
             old = arguments.get(name)
             if isinstance(change, Mapping) and isinstance(old, Section):

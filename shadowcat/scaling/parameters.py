@@ -24,7 +24,7 @@ class Parameters:
         bank, prior = design.engine.scorer.bank, design.engine.scorer.prior
         self._dimensions, self._upper = bank.dimensions, np.triu_indices(bank.dimensions)
         self._first_variance = bank.dimensions + len(self._upper[0])
-        self._given = bank.testlet_variances
+        self.arguments = bank.testlet_variances
         counts = [(scores[:, items] >= 0).sum(axis=1) for items in bank.testlets.members]
         self.examinees = np.array([np.count_nonzero(count > 1) for count in counts], dtype=np.intp)
         self.slots = np.full(len(counts), -1)  # of each testlet's variance; -1 if it is as given
@@ -52,7 +52,7 @@ class Parameters:
     def evaluate(self, values: Floats, batch: Batch) -> tuple[float, Any]:
         """The log likelihood, and each examinee's gradient: the posterior mean of the prior's."""
         mean, covariance, variances = self.split(values)
-        variances = np.where(self.slots < 0, self._given, variances)
+        variances = np.where(self.slots < 0, self.arguments, variances)
         population = Population(mean[None], covariance[None])
         moments, precision = batch.moments(population, variances), population.precision
         pulls = (moments.means - mean) @ precision

@@ -66,7 +66,7 @@ class Scaling:
     def design(self) -> Design:
         """The design with these estimates as its prior and its testlet variances."""
         prior = Prior.model_validate({"mean": self.mean, "covariance": self.covariance})
-        bank = self.source._given["bank"].with_testlet_variances(self.testlets["VARIANCE"])
+        bank = self.source.arguments["bank"].with_testlet_variances(self.testlets["VARIANCE"])
         return self.source.replace(bank=bank, prior=prior)
 
     @property

@@ -168,7 +168,7 @@ def test_all_faults_come_at_once(save, faults):
         "items.csv, row 7, column PAR3: a 2PL item has no such parameter",
         "attributes.csv, row 5, column ID: 'i4' is in row 4 too",
         "no item '7' (did you mean '007'?",
-        "attributes.csv: there is no row for item i5, 007",
+        "attributes.csv: there is no row for item i5 and 007",
     ]
     assert [cause for cause in causes if cause not in message] == []
     assert len(message.splitlines()) == len(causes)
