@@ -9,6 +9,7 @@ import subprocess
 from importlib.util import find_spec
 from math import nan
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 
@@ -20,12 +21,12 @@ SOLVERS = ("RSYMPHONY", "LPSOLVE", "RGLPK", "HIGHS")
 def testdesign(folder: Path, examinees: int, cap: float = 1.0) -> tuple[float, str]:
     """The time with the solver that is fastest on this bank in a short trial, and its name."""
     trial = min(examinees, 4)
-    times: dict[str, float] = {}
+    times, patience = {}, 900.0
     for solver in SOLVERS:
-        # A solver that takes three times as long as the best so far need not finish.
-        patience = 20 + 3 * min(times.values(), default=1e4) * 60 * (trial + 1) / 1000
+        start = perf_counter()
         if (time := _run("RSCRIPT", "testdesign.R", patience, folder, solver, trial, cap)) > 0:
-            times[solver] = time
+            # A solver that takes twice as long as the best so far need not finish.
+            times[solver], patience = time, min(patience, 2 * (perf_counter() - start))
     close = [solver for solver, time in times.items() if time < 1.3 * min(times.values())]
     if examinees > trial:
         times = {s: _run("RSCRIPT", "testdesign.R", 3600, folder, s, examinees, cap) for s in close}

@@ -49,6 +49,7 @@ class Attributes:
         self.table = table.rename(columns=column_key).reset_index(drop=True)
         self.ids = ids
         self.noun = noun
+        self.selections: dict[object, Indices] = {}  # the rows that each rule matches
         self._columns: dict[str, Column] = {}
 
     def __len__(self) -> int:

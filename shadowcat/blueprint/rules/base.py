@@ -79,7 +79,13 @@ class Selecting(Rule):
         return attributes_of(bank, self.of)
 
     def matching(self, bank: Bank) -> Indices:
-        attributes = self.attributes(bank)
+        """Kept with the attributes, since every block of a simulation is audited again."""
+        attributes, key = self.attributes(bank), (self.where, self.ids)
+        if key not in attributes.selections:
+            attributes.selections[key] = self._find(attributes)
+        return attributes.selections[key]
+
+    def _find(self, attributes: Attributes) -> Indices:
         found = matches(self.where, attributes) if self.where else np.ones(len(attributes), bool)
         if self.ids is not None:
             column = attributes["ID" if self.of == "item" else "STID"]
