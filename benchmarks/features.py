@@ -86,7 +86,7 @@ def delivery(inputs: Inputs) -> Rows:
 
 
 def jobs(inputs: Inputs) -> Rows:
-    count = inputs.examinees(10_000)
+    count = inputs.examinees(25_000)
     for name in inputs.public_names("bayes"):
         for cap, more in (("none", ""), (0.25, "[exposure]\nmax_rate = 0.25")):
             run = ["simulate", design_file(inputs.public(name), more), "-n", count, "--no-report"]

@@ -15,6 +15,7 @@ DUAL_TOLERANCE = 1e-9
 PRIMAL_TOLERANCE = 1e-7
 MOST_ENTERING = 60
 IDLE_STEPS = 64
+CROWDED = 500  # columns; a criterion that matches locations wants other items at every step
 
 
 class Ending(Enum):
@@ -67,10 +68,12 @@ class Relaxation:
         """Take new costs, and bring in every column that is not zero in `start`."""
         self.costs = costs
         self._steps += 1
-        if self._steps % IDLE_STEPS == 0:
-            self._release_idle()
         columns, used = self.columns, start.nonzero()[0]
         columns.last_used[used] = self._steps
+        if columns.size > CROWDED + 5 * len(used):
+            self._release_idle(since=self._steps - 1)
+        elif self._steps % IDLE_STEPS == 0:
+            self._release_idle(since=self._steps - 2 * IDLE_STEPS)
         self._admit_columns(used[columns.outside[used]])
         self.highs.changeColsCost(columns.size, columns.slots, -costs[columns.members])
 
@@ -151,12 +154,11 @@ class Relaxation:
             self.highs.addRows(len(new), lower, upper, *entries)
         return len(new) > 0
 
-    def _release_idle(self) -> None:
+    def _release_idle(self, since: int) -> None:
         """Only nonbasic columns and basic rows can go without spoiling the basis."""
         status, basic = self.highs.getBasicVariables()
         if status != highspy.HighsStatus.kOk:
             return
-        since = self._steps - 2 * IDLE_STEPS
         self.columns.last_used[self._kept] = self._steps
         nonbasic = ~np.isin(self.columns.slots, basic)
         self.highs.deleteCols(*self.columns.release(nonbasic, since))
