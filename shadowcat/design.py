@@ -94,7 +94,7 @@ class Design:
 
     def audit(self, tests: Mapping[Any, Sequence[str]]) -> pd.DataFrame:
         """The rules that each list of item IDs breaks. Field-test items are passed over."""
-        unscored = self.engine.field_test.items if self.engine.field_test else set()
+        unscored = self.engine.unscored
         scored = {name: [i for i in test if i not in unscored] for name, test in tests.items()}
         return broken_rules(self.blueprint, scored)
 

@@ -24,6 +24,7 @@ class Blueprint:
         orders = [rule for rule in self.rules if isinstance(rule, Order)]
         self.levels = nest_levels(bank, orders, fixed_subpools)
         self.min_length, self.max_length = length_range(self.rules, len(bank))
+        self.variable_length = self.min_length < self.max_length
         self.whole_testlets = any(isinstance(rule, WholeTestlets) for rule in self.rules)
 
     def with_rules(self, rules: Iterable[Rule]) -> "Blueprint":

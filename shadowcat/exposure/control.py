@@ -30,7 +30,7 @@ class ExposureControl:
         self.axis = axis  # the weights of the composite on which segments lie
         if options.testlet_rate and not bank.testlets:
             raise InputError("exposure.testlet_rate: no item has an STID")
-        testlet_rate = options.testlet_rate or options.max_rate
+        testlet_rate = options.testlet_cap
         self.caps = np.repeat([options.max_rate, testlet_rate], [len(bank), len(bank.testlets)])
         # An item is seen no more often than its testlet, so that cap may cover it already.
         self.covered = np.flatnonzero(

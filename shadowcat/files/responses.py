@@ -38,7 +38,7 @@ def load_responses(source: Source, design: Design) -> Responses:
         source = np.atleast_2d(source)
         source = np.where(source == GAP, np.nan, source) if source.dtype.kind in "if" else source
     bank = design.bank
-    unscored = design.engine.field_test.items if design.engine.field_test else set()
+    unscored = design.engine.unscored
     spellings = _spellings(bank) | dict.fromkeys(unscored, GAP)
     sheet = read_sheet(source, partial(_is_header, bank, spellings), "responses")
     keys = set(map(column_key, sheet.header))

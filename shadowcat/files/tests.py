@@ -23,7 +23,7 @@ def read_tests(source: Source, design: Design | None = None) -> tuple[str, dict[
     items = sheet.text(what)
     sheet.flag(items == "", what, "the name is blank")
     if design:
-        unscored = design.engine.field_test.items if design.engine.field_test else set()
+        unscored = design.engine.unscored
         sheet.positions(
             what, design.bank.index | dict.fromkeys(unscored, 0), "the bank has no item"
         )

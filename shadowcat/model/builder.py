@@ -67,7 +67,7 @@ def testlet_rows(blueprint: Blueprint) -> Iterator[Row]:
 def tally_rows(blueprint: Blueprint) -> Iterator[Row]:
     """Counts that rules on sums leave fractional. Branching on them beats branching on items."""
     bank = blueprint.bank
-    counted = [np.arange(len(bank))] if blueprint.min_length < blueprint.max_length else []
+    counted = [np.arange(len(bank))] if blueprint.variable_length else []
     for rule in blueprint.rules:
         if isinstance(rule, Share | Mean | Sum) and rule.of == "item":
             counted += [members for _, members in rule.parts(bank) if len(members) < len(bank)]

@@ -101,7 +101,7 @@ class Assembler:
     def _penalties(self, gains: Floats, reluctance: Floats | None, shortest: bool) -> Floats | None:
         """Reluctance outweighs length, which outweighs any gain or soft rule."""
         longest = self.blueprint.max_length
-        variable = self.blueprint.min_length < longest
+        variable = self.blueprint.variable_length
         if reluctance is None and not variable:
             return self._soft
         least = min(float(gains[gains.argmin()]), 0.0)

@@ -25,8 +25,7 @@ class Balance:
     def of(cls, blueprint: Blueprint) -> "Balance | None":
         shares = [rule for rule in blueprint.rules if isinstance(rule, Share)]
         hard = [rule for rule in shares if rule.of == "item" and rule.weight is None]
-        variable = blueprint.min_length < blueprint.max_length
-        return cls(blueprint, hard) if hard and variable else None
+        return cls(blueprint, hard) if hard and blueprint.variable_length else None
 
     def adjusted(self, gains: dict[int, float], given: Sequence[int]) -> dict[int, float]:
         """The gains, with items that would leave the shares further out put below the rest."""

@@ -36,14 +36,14 @@ class Engine:
         self.criterion, self.criterion_name = make_criterion(context), criterion_name(context)
         self.sequencer = Sequencer(blueprint.levels, settings.selection.best_of)
         self.balance = Balance.of(blueprint)
-        variable = blueprint.min_length < blueprint.max_length
         rules = stopping_rules(settings.stopping, bank.dimensions, self.classifier)
-        self.stopping = rules if variable else {}
+        self.stopping = rules if blueprint.variable_length else {}
         axis = settings.scoring.composite or [1 / bank.dimensions] * bank.dimensions
         self.exposure = (
             ExposureControl(bank, settings.exposure, axis) if settings.exposure else None
         )
         self.field_test = FieldTest(blueprint, settings.field_test) if settings.field_test else None
+        self.unscored = self.field_test.items if self.field_test else set()
         self.top_scores: list[int] = bank.model.top_scores.tolist()
         self.testlet_of: list[int] = bank.testlets.of_item.tolist()
         self.posterior_for(Admission(seed=0))

@@ -26,7 +26,11 @@ class Exposure(Section):
     max_rate: Rate
     testlet_rate: Rate | None = None
     segments: Ascending[float] | None = None
-    start: dict[str, Any] | None = None  # what Usage.to_dict saved
+    start: dict[str, Any] | None = None  # what ExposureControl.to_dict saved
+
+    @property
+    def testlet_cap(self) -> float:
+        return self.testlet_rate or self.max_rate
 
 
 class Strata(Section):

@@ -12,24 +12,18 @@ from pydantic import (
 )
 
 from shadowcat.settings.base import AnyCase, OneOrMore, Section
+from shadowcat.settings.length import WithLength
 
 MOST_FORMS = 500
 
 Target = OneOrMore[OneOrMore[NonNegativeFloat]]  # for each ability, and within it each direction
 
 
-class Form(Section):
+class Form(WithLength):
     """What sets one form apart from the others."""
 
-    length: Annotated[OneOrMore[PositiveInt], Field(max_length=2)] | None = None
     target: Target | None = None
     rules: tuple[Any, ...] = ()  # Rule objects, which this layer cannot name
-
-    @model_validator(mode="after")
-    def _check_range(self) -> Self:
-        if self.length and self.length[0] > self.length[-1]:
-            raise ValueError("length: a range goes from low to high")
-        return self
 
 
 class Forms(Section):

@@ -1,8 +1,8 @@
 """Every section of a design but its bank and blueprint."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat
 
 from shadowcat.settings.adaptive import (
     Battery,
@@ -15,6 +15,7 @@ from shadowcat.settings.adaptive import (
 )
 from shadowcat.settings.base import Name, OneOrMore, Section
 from shadowcat.settings.forms import Forms
+from shadowcat.settings.length import WithLength
 from shadowcat.settings.scoring import Normal, Prior, Scoring
 
 
@@ -24,17 +25,10 @@ class Solver(Section):
     time_limit: PositiveFloat = 10.0
 
 
-class Extent(Section):
+class Extent(WithLength):
     """The keys of [blueprint] other than its rules."""
 
-    length: Annotated[OneOrMore[PositiveInt], Field(max_length=2)] | None = None
     whole_testlets: bool = False
-
-    @model_validator(mode="after")
-    def _check_range(self) -> Self:
-        if self.length and self.length[0] > self.length[-1]:
-            raise ValueError("length: a range goes from low to high")
-        return self
 
 
 class Entry(Section):

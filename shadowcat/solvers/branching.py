@@ -23,8 +23,8 @@ class Branching:
         in_sums = np.bincount(program.matrix.indices, sums, len(program))
         self.priority = np.where(self.first, len(program.rows) + 1, in_sums)
         binary = program.integer & (program.lower >= 0) & (program.upper <= 1)
-        self.by_flips = bool(binary.all() and in_sums[~self.first].any())
-        self.groups = Groups(program) if self.by_flips else None
+        by_flips = bool(binary.all() and in_sums[~self.first].any())
+        self.groups = Groups(program) if by_flips else None
 
     def column(self, values: Floats) -> int | None:
         """The column to branch on, or None if the values are whole."""

@@ -32,7 +32,7 @@ def items(tally: Tally, design: Design, forced: Collection[str]) -> pd.DataFrame
 
 def testlets(tally: Tally, design: Design, forced: Collection[str]) -> pd.DataFrame:
     options, names = design.settings.exposure, design.bank.testlets.names
-    cap = (options.testlet_rate or options.max_rate) if options else np.nan
+    cap = options.testlet_cap if options else np.nan
     return _rates(tally, "testlet", names, tally.sums["testlets"], cap, forced)
 
 
